@@ -383,7 +383,9 @@ type Checks struct {
 	// How the platform names its nodes. Absent when the host name will do.
 	Naming *Naming `protobuf:"bytes,3,opt,name=naming,proto3" json:"naming,omitempty"`
 	// For a host that WMCO configured to sign with its kubelet's key.
-	Challenge     string `protobuf:"bytes,4,opt,name=challenge,proto3" json:"challenge,omitempty"`
+	Challenge string `protobuf:"bytes,4,opt,name=challenge,proto3" json:"challenge,omitempty"`
+	// Overlay.mode of the plan that the host is to get, "calico" or "flannel". When empty, the host's networking is not examined.
+	NetworkMode   string `protobuf:"bytes,5,opt,name=network_mode,json=networkMode,proto3" json:"network_mode,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +444,13 @@ func (x *Checks) GetNaming() *Naming {
 func (x *Checks) GetChallenge() string {
 	if x != nil {
 		return x.Challenge
+	}
+	return ""
+}
+
+func (x *Checks) GetNetworkMode() string {
+	if x != nil {
+		return x.NetworkMode
 	}
 	return ""
 }
@@ -1037,8 +1046,11 @@ type CheckResults struct {
 	// The answer to Checks.challenge: the kubelet's DER certificates, its own first, and its signature.
 	KubeletCertificates [][]byte `protobuf:"bytes,8,rep,name=kubelet_certificates,json=kubeletCertificates,proto3" json:"kubelet_certificates,omitempty"`
 	Signature           []byte   `protobuf:"bytes,9,opt,name=signature,proto3" json:"signature,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// The answer to Checks.network_mode: services, processes, CNI configs and HNS networks that someone else set up.
+	// Each is a phrase for people, such as "service kube-proxy".
+	ForeignNetworking []string `protobuf:"bytes,10,rep,name=foreign_networking,json=foreignNetworking,proto3" json:"foreign_networking,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *CheckResults) Reset() {
@@ -1134,6 +1146,13 @@ func (x *CheckResults) GetSignature() []byte {
 	return nil
 }
 
+func (x *CheckResults) GetForeignNetworking() []string {
+	if x != nil {
+		return x.ForeignNetworking
+	}
+	return nil
+}
+
 var File_casement_v1_agent_proto protoreflect.FileDescriptor
 
 const file_casement_v1_agent_proto_rawDesc = "" +
@@ -1163,13 +1182,14 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\x06Binary\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"\x8f\x01\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\xb2\x01\n" +
 	"\x06Checks\x12\x1d\n" +
 	"\n" +
 	"api_server\x18\x01 \x01(\tR\tapiServer\x12\x1b\n" +
 	"\tdata_root\x18\x02 \x01(\tR\bdataRoot\x12+\n" +
 	"\x06naming\x18\x03 \x01(\v2\x13.casement.v1.NamingR\x06naming\x12\x1c\n" +
-	"\tchallenge\x18\x04 \x01(\tR\tchallenge\"_\n" +
+	"\tchallenge\x18\x04 \x01(\tR\tchallenge\x12!\n" +
+	"\fnetwork_mode\x18\x05 \x01(\tR\vnetworkMode\"_\n" +
 	"\x06Naming\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12!\n" +
 	"\fmetadata_url\x18\x02 \x01(\tR\vmetadataUrl\x12\x1a\n" +
@@ -1219,7 +1239,7 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\arepairs\x18\x17 \x03(\tR\arepairs\x12%\n" +
 	"\x0eagent_outdated\x18\x18 \x01(\bR\ragentOutdated\x121\n" +
 	"\x06checks\x18\x19 \x01(\v2\x19.casement.v1.CheckResultsR\x06checks\x12\x1c\n" +
-	"\tmigration\x18\x1a \x01(\tR\tmigration\"\xfe\x02\n" +
+	"\tmigration\x18\x1a \x01(\tR\tmigration\"\xad\x03\n" +
 	"\fCheckResults\x12\x1d\n" +
 	"\n" +
 	"free_bytes\x18\x01 \x01(\x04R\tfreeBytes\x12&\n" +
@@ -1230,7 +1250,9 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\tnode_name\x18\x06 \x01(\tR\bnodeName\x12&\n" +
 	"\x0fnode_name_error\x18\a \x01(\tR\rnodeNameError\x121\n" +
 	"\x14kubelet_certificates\x18\b \x03(\fR\x13kubeletCertificates\x12\x1c\n" +
-	"\tsignature\x18\t \x01(\fR\tsignature*\xd2\x01\n" +
+	"\tsignature\x18\t \x01(\fR\tsignature\x12-\n" +
+	"\x12foreign_networking\x18\n" +
+	" \x03(\tR\x11foreignNetworking*\xd2\x01\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +

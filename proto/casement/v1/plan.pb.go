@@ -293,19 +293,23 @@ func (x *Plan) GetHostname() string {
 	return ""
 }
 
-// Overlay is an HNS network that one of the plan's services creates, and what must follow it.
+// Overlay is the pods' HNS network, and what must follow it.
 type Overlay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The entry of Plan.services that creates the networks.
+	// The entry of Plan.services that creates the networks. Empty when a DaemonSet does.
 	Service string `protobuf:"bytes,1,opt,name=service,proto3" json:"service,omitempty"`
 	// The network that pods attach to.
 	Network string `protobuf:"bytes,2,opt,name=network,proto3" json:"network,omitempty"`
 	// Every network that the service creates, in the order in which they are deleted.
 	Networks []string `protobuf:"bytes,3,rep,name=networks,proto3" json:"networks,omitempty"`
-	// The host's own endpoint on the pods' network.
+	// The host's own endpoint on the pods' network, whose address is the source VIP.
+	// Flannel has none: the source VIP is the subnet's .2, and pods' addresses start at .3.
 	Endpoint string `protobuf:"bytes,4,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
-	// Files that exist only while the network is up. The agent fills in ${POD_SUBNET}, ${MANAGEMENT_IP} and ${SOURCE_VIP}.
-	Templates     []*File `protobuf:"bytes,5,rep,name=templates,proto3" json:"templates,omitempty"`
+	// Files that exist only while the network is up. The agent fills in ${POD_SUBNET}, ${MANAGEMENT_IP} and ${SOURCE_VIP},
+	// and for Flannel ${POD_RANGE_START}.
+	Templates []*File `protobuf:"bytes,5,rep,name=templates,proto3" json:"templates,omitempty"`
+	// "calico" or "flannel". Empty means OVN's hybrid overlay.
+	Mode          string `protobuf:"bytes,6,opt,name=mode,proto3" json:"mode,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +377,13 @@ func (x *Overlay) GetTemplates() []*File {
 		return x.Templates
 	}
 	return nil
+}
+
+func (x *Overlay) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
 }
 
 // Live is the part of a plan that changes without a drain or a restart. It may hold secrets.
@@ -782,11 +793,13 @@ func (x *Service) GetNeed() Need {
 	return Need_NEED_UNSPECIFIED
 }
 
-// FirewallRule allows inbound TCP.
+// FirewallRule allows inbound traffic to one port.
 type FirewallRule struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Port          uint32                 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Port  uint32                 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	// "UDP". Empty means TCP.
+	Protocol      string `protobuf:"bytes,3,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -833,6 +846,13 @@ func (x *FirewallRule) GetPort() uint32 {
 		return x.Port
 	}
 	return 0
+}
+
+func (x *FirewallRule) GetProtocol() string {
+	if x != nil {
+		return x.Protocol
+	}
+	return ""
 }
 
 // Kubelet tells the agent where the kubelet keeps its credentials.
@@ -948,13 +968,14 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\aoverlay\x18\r \x01(\v2\x14.casement.v1.OverlayR\aoverlay\x12\x1f\n" +
 	"\vhost_routes\x18\x0e \x03(\tR\n" +
 	"hostRoutes\x12\x1a\n" +
-	"\bhostname\x18\x0f \x01(\tR\bhostname\"\xa6\x01\n" +
+	"\bhostname\x18\x0f \x01(\tR\bhostname\"\xba\x01\n" +
 	"\aOverlay\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x18\n" +
 	"\anetwork\x18\x02 \x01(\tR\anetwork\x12\x1a\n" +
 	"\bnetworks\x18\x03 \x03(\tR\bnetworks\x12\x1a\n" +
 	"\bendpoint\x18\x04 \x01(\tR\bendpoint\x12/\n" +
-	"\ttemplates\x18\x05 \x03(\v2\x11.casement.v1.FileR\ttemplates\"p\n" +
+	"\ttemplates\x18\x05 \x03(\v2\x11.casement.v1.FileR\ttemplates\x12\x12\n" +
+	"\x04mode\x18\x06 \x01(\tR\x04mode\"p\n" +
 	"\x04Live\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\tR\x04hash\x12'\n" +
 	"\x05files\x18\x02 \x03(\v2\x11.casement.v1.FileR\x05files\x12+\n" +
@@ -990,10 +1011,11 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\fconfig_files\x18\x06 \x03(\tR\vconfigFiles\x12\x19\n" +
 	"\blog_path\x18\a \x01(\tR\alogPath\x12\x19\n" +
 	"\bcri_pipe\x18\b \x01(\tR\acriPipe\x12%\n" +
-	"\x04need\x18\t \x01(\x0e2\x11.casement.v1.NeedR\x04need\"6\n" +
+	"\x04need\x18\t \x01(\x0e2\x11.casement.v1.NeedR\x04need\"R\n" +
 	"\fFirewallRule\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04port\x18\x02 \x01(\rR\x04port\"\xdb\x01\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port\x12\x1a\n" +
+	"\bprotocol\x18\x03 \x01(\tR\bprotocol\"\xdb\x01\n" +
 	"\aKubelet\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x1d\n" +
 	"\n" +
