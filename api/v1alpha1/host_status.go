@@ -75,6 +75,8 @@ type HostStatus struct {
 	Facts *Facts `json:"facts,omitempty"`
 	// AdoptedNode is the UID of the Node that the host was shown to have had under WMCO.
 	AdoptedNode string `json:"adoptedNode,omitempty"`
+	// LeftToWMCO is true for a host that was listed while WMCO ran, until it is accepted.
+	LeftToWMCO bool `json:"leftToWMCO,omitempty"`
 
 	// Revision is the one that the host last ran healthily.
 	Revision string `json:"revision,omitempty"`

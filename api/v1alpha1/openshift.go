@@ -6,9 +6,13 @@ const (
 	MachineLabelSite = "casement.dev/site"
 )
 
-// MachineSetMaxUnhealthy, an annotation on a MachineSet, is how many of its Machines may be unhealthy
-// when one is replaced: a number or a percentage. The default is 1, and 0 replaces none.
+// MachineSetMaxUnhealthy, an annotation on a MachineSet, lets its Machines be replaced with no confirmation. It is how many
+// may be unhealthy when one is replaced: a number or a percentage. 0 replaces none. Without it, confirmed ones go one at a time.
 const MachineSetMaxUnhealthy = "casement.dev/max-unhealthy"
+
+// ActionConfirmReplacement lets a Machine that has served be deleted, if it accepts only an SSH key that is gone.
+// It is taken off when that key is back.
+const ActionConfirmReplacement Action = "casement.dev/confirm-replacement"
 
 // What the watcher writes on a Machine's WindowsHost.
 const (
@@ -27,10 +31,13 @@ const (
 // in its serving certificate. The watcher keeps it on a Machine's host; on any other a person may set it.
 const AnnotationServingNames = "casement.dev/serving-names"
 
-// ActionFinishMigration deletes WMCO's files from a host, once it has been moved over.
+// ActionStartMigration lets a host be taken over from WMCO. It waits until WMCO is stopped.
+const ActionStartMigration Action = "casement.dev/start-migration"
+
+// ActionFinishMigration deletes WMCO's files from a host that has been moved over. On any other it is taken off, and does nothing.
 const ActionFinishMigration Action = "casement.dev/finish-migration"
 
-// ActionRevertMigration gives a host back to WMCO. It waits until WMCO runs, and until a moved host's Node is cordoned.
+// ActionRevertMigration gives a host back to WMCO. It waits until WMCO runs, and until a moved host's Node is drained.
 const ActionRevertMigration Action = "casement.dev/revert-migration"
 
 // Migration is how far a host has come from WMCO. It is empty for a host that has nothing of WMCO's.

@@ -88,6 +88,7 @@ const (
 // On OpenShift.
 const (
 	WMCORunning         Code = "WMCORunning"
+	AwaitingMigration   Code = "AwaitingMigration"
 	FirstBoot           Code = "FirstBoot"
 	MachineNoAddress    Code = "MachineNoAddress"
 	AwaitingReplacement Code = "AwaitingReplacement"
@@ -169,10 +170,11 @@ var catalog = map[Code]entry{
 	AwaitingConfirmation:   {Stuck, "Restore the entries, or run `casement confirm-removal HOST`."},
 	RemovalBlocked:         {Stuck, "Bring the host back, or run `casement abandon HOST` to delete its Node and leave it uncleaned."},
 
-	WMCORunning:         {Warning, "Stop WMCO to begin the migration; Casement changes nothing until then."},
+	WMCORunning:         {Warning, "To migrate, run `casement migrate start` and stop WMCO; Casement changes nothing until then."},
+	AwaitingMigration:   {Stuck, "Run `casement migrate start HOST`, or start WMCO again."},
 	FirstBoot:           {Waiting, "None: a new Machine needs some minutes to install its SSH server and key."},
 	MachineNoAddress:    {Stuck, "Read the Machine's status and the machine controller's log; on Azure, run `casement check -f` on its MachineSet."},
-	AwaitingReplacement: {Warning, "Put the old key in previous-private-key.pem, repair the MachineSet's other Machines, or delete the Machine."},
+	AwaitingReplacement: {Stuck, "Put the old key back, or in previous-private-key.pem; if it is lost, run `casement confirm-replacement HOST`."},
 	ClusterInputHeld:    {Warning, "Repair the cluster setting that the message names; hosts keep its last good value."},
 
 	CredentialMismatch: {Warning, "Find out who used the join token: it was issued for another node, or has been used."},

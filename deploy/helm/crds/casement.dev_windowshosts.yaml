@@ -397,6 +397,10 @@ spec:
                 - id
                 - secret
                 type: object
+              leftToWMCO:
+                description: LeftToWMCO is true for a host that was listed while WMCO
+                  ran, until it is accepted.
+                type: boolean
               managedLabels:
                 description: ManagedLabels and ManagedTaints are what the watcher
                   put on the Node, and so may take off.

@@ -27,43 +27,49 @@ const (
 type HostAction int32
 
 const (
-	HostAction_HOST_ACTION_UNSPECIFIED       HostAction = 0
-	HostAction_HOST_ACTION_RETRY             HostAction = 1
-	HostAction_HOST_ACTION_REBOOT            HostAction = 2
-	HostAction_HOST_ACTION_RECONFIGURE       HostAction = 3
-	HostAction_HOST_ACTION_SKIP              HostAction = 4
-	HostAction_HOST_ACTION_TRUST             HostAction = 5
-	HostAction_HOST_ACTION_ABANDON           HostAction = 6
-	HostAction_HOST_ACTION_CONFIRM_REMOVAL   HostAction = 7
-	HostAction_HOST_ACTION_BEGIN_MAINTENANCE HostAction = 8
-	HostAction_HOST_ACTION_END_MAINTENANCE   HostAction = 9
+	HostAction_HOST_ACTION_UNSPECIFIED         HostAction = 0
+	HostAction_HOST_ACTION_RETRY               HostAction = 1
+	HostAction_HOST_ACTION_REBOOT              HostAction = 2
+	HostAction_HOST_ACTION_RECONFIGURE         HostAction = 3
+	HostAction_HOST_ACTION_SKIP                HostAction = 4
+	HostAction_HOST_ACTION_TRUST               HostAction = 5
+	HostAction_HOST_ACTION_ABANDON             HostAction = 6
+	HostAction_HOST_ACTION_CONFIRM_REMOVAL     HostAction = 7
+	HostAction_HOST_ACTION_BEGIN_MAINTENANCE   HostAction = 8
+	HostAction_HOST_ACTION_END_MAINTENANCE     HostAction = 9
+	HostAction_HOST_ACTION_START_MIGRATION     HostAction = 10
+	HostAction_HOST_ACTION_CONFIRM_REPLACEMENT HostAction = 11
 )
 
 // Enum value maps for HostAction.
 var (
 	HostAction_name = map[int32]string{
-		0: "HOST_ACTION_UNSPECIFIED",
-		1: "HOST_ACTION_RETRY",
-		2: "HOST_ACTION_REBOOT",
-		3: "HOST_ACTION_RECONFIGURE",
-		4: "HOST_ACTION_SKIP",
-		5: "HOST_ACTION_TRUST",
-		6: "HOST_ACTION_ABANDON",
-		7: "HOST_ACTION_CONFIRM_REMOVAL",
-		8: "HOST_ACTION_BEGIN_MAINTENANCE",
-		9: "HOST_ACTION_END_MAINTENANCE",
+		0:  "HOST_ACTION_UNSPECIFIED",
+		1:  "HOST_ACTION_RETRY",
+		2:  "HOST_ACTION_REBOOT",
+		3:  "HOST_ACTION_RECONFIGURE",
+		4:  "HOST_ACTION_SKIP",
+		5:  "HOST_ACTION_TRUST",
+		6:  "HOST_ACTION_ABANDON",
+		7:  "HOST_ACTION_CONFIRM_REMOVAL",
+		8:  "HOST_ACTION_BEGIN_MAINTENANCE",
+		9:  "HOST_ACTION_END_MAINTENANCE",
+		10: "HOST_ACTION_START_MIGRATION",
+		11: "HOST_ACTION_CONFIRM_REPLACEMENT",
 	}
 	HostAction_value = map[string]int32{
-		"HOST_ACTION_UNSPECIFIED":       0,
-		"HOST_ACTION_RETRY":             1,
-		"HOST_ACTION_REBOOT":            2,
-		"HOST_ACTION_RECONFIGURE":       3,
-		"HOST_ACTION_SKIP":              4,
-		"HOST_ACTION_TRUST":             5,
-		"HOST_ACTION_ABANDON":           6,
-		"HOST_ACTION_CONFIRM_REMOVAL":   7,
-		"HOST_ACTION_BEGIN_MAINTENANCE": 8,
-		"HOST_ACTION_END_MAINTENANCE":   9,
+		"HOST_ACTION_UNSPECIFIED":         0,
+		"HOST_ACTION_RETRY":               1,
+		"HOST_ACTION_REBOOT":              2,
+		"HOST_ACTION_RECONFIGURE":         3,
+		"HOST_ACTION_SKIP":                4,
+		"HOST_ACTION_TRUST":               5,
+		"HOST_ACTION_ABANDON":             6,
+		"HOST_ACTION_CONFIRM_REMOVAL":     7,
+		"HOST_ACTION_BEGIN_MAINTENANCE":   8,
+		"HOST_ACTION_END_MAINTENANCE":     9,
+		"HOST_ACTION_START_MIGRATION":     10,
+		"HOST_ACTION_CONFIRM_REPLACEMENT": 11,
 	}
 )
 
@@ -1542,11 +1548,13 @@ func (x *PreviewRequest) GetManifest() string {
 }
 
 type HostChange struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Host          string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
-	Pool          string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
-	Effect        Effect                 `protobuf:"varint,3,opt,name=effect,proto3,enum=casement.v1.Effect" json:"effect,omitempty"`
-	Detail        string                 `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Host   string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	Pool   string                 `protobuf:"bytes,2,opt,name=pool,proto3" json:"pool,omitempty"`
+	Effect Effect                 `protobuf:"varint,3,opt,name=effect,proto3,enum=casement.v1.Effect" json:"effect,omitempty"`
+	Detail string                 `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
+	// Why the host could not be taken over from WMCO, as far as the cluster shows.
+	Fault         string `protobuf:"bytes,5,opt,name=fault,proto3" json:"fault,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1605,6 +1613,13 @@ func (x *HostChange) GetEffect() Effect {
 func (x *HostChange) GetDetail() string {
 	if x != nil {
 		return x.Detail
+	}
+	return ""
+}
+
+func (x *HostChange) GetFault() string {
+	if x != nil {
+		return x.Fault
 	}
 	return ""
 }
@@ -1835,15 +1850,17 @@ func (x *CheckHostRequest) GetHostKey() string {
 
 type CheckHostResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// All that stands in the way of a join.
+	// All that stands in the way of a join, or of the move from WMCO.
 	Faults []*Failure `protobuf:"bytes,1,rep,name=faults,proto3" json:"faults,omitempty"`
 	// The rest is what could be learned.
 	HostKeyFingerprint string `protobuf:"bytes,2,opt,name=host_key_fingerprint,json=hostKeyFingerprint,proto3" json:"host_key_fingerprint,omitempty"`
 	NodeName           string `protobuf:"bytes,3,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
 	NodeIp             string `protobuf:"bytes,4,opt,name=node_ip,json=nodeIp,proto3" json:"node_ip,omitempty"`
 	WindowsVersion     string `protobuf:"bytes,5,opt,name=windows_version,json=windowsVersion,proto3" json:"windows_version,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// For a host that runs WMCO's services: what its migration will do, in order.
+	MigrationSteps []string `protobuf:"bytes,6,rep,name=migration_steps,json=migrationSteps,proto3" json:"migration_steps,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *CheckHostResponse) Reset() {
@@ -1909,6 +1926,13 @@ func (x *CheckHostResponse) GetWindowsVersion() string {
 		return x.WindowsVersion
 	}
 	return ""
+}
+
+func (x *CheckHostResponse) GetMigrationSteps() []string {
+	if x != nil {
+		return x.MigrationSteps
+	}
+	return nil
 }
 
 type CheckClusterRequest struct {
@@ -2248,13 +2272,14 @@ const file_casement_v1_admin_proto_rawDesc = "" +
 	"\x11ActOnPoolResponse\x12%\n" +
 	"\x04pool\x18\x01 \x01(\v2\x11.casement.v1.PoolR\x04pool\",\n" +
 	"\x0ePreviewRequest\x12\x1a\n" +
-	"\bmanifest\x18\x01 \x01(\tR\bmanifest\"y\n" +
+	"\bmanifest\x18\x01 \x01(\tR\bmanifest\"\x8f\x01\n" +
 	"\n" +
 	"HostChange\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04pool\x18\x02 \x01(\tR\x04pool\x12+\n" +
 	"\x06effect\x18\x03 \x01(\x0e2\x13.casement.v1.EffectR\x06effect\x12\x16\n" +
-	"\x06detail\x18\x04 \x01(\tR\x06detail\"\x90\x01\n" +
+	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x14\n" +
+	"\x05fault\x18\x05 \x01(\tR\x05fault\"\x90\x01\n" +
 	"\n" +
 	"PoolChange\x12\x12\n" +
 	"\x04pool\x18\x01 \x01(\tR\x04pool\x12#\n" +
@@ -2273,13 +2298,14 @@ const file_casement_v1_admin_proto_rawDesc = "" +
 	"\x04port\x18\x03 \x01(\x05R\x04port\x12\x12\n" +
 	"\x04pool\x18\x04 \x01(\tR\x04pool\x12\x12\n" +
 	"\x04site\x18\x05 \x01(\tR\x04site\x12\x19\n" +
-	"\bhost_key\x18\x06 \x01(\tR\ahostKey\"\xd2\x01\n" +
+	"\bhost_key\x18\x06 \x01(\tR\ahostKey\"\xfb\x01\n" +
 	"\x11CheckHostResponse\x12,\n" +
 	"\x06faults\x18\x01 \x03(\v2\x14.casement.v1.FailureR\x06faults\x120\n" +
 	"\x14host_key_fingerprint\x18\x02 \x01(\tR\x12hostKeyFingerprint\x12\x1b\n" +
 	"\tnode_name\x18\x03 \x01(\tR\bnodeName\x12\x17\n" +
 	"\anode_ip\x18\x04 \x01(\tR\x06nodeIp\x12'\n" +
-	"\x0fwindows_version\x18\x05 \x01(\tR\x0ewindowsVersion\"\x15\n" +
+	"\x0fwindows_version\x18\x05 \x01(\tR\x0ewindowsVersion\x12'\n" +
+	"\x0fmigration_steps\x18\x06 \x03(\tR\x0emigrationSteps\"\x15\n" +
 	"\x13CheckClusterRequest\"l\n" +
 	"\fClusterCheck\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
@@ -2292,7 +2318,7 @@ const file_casement_v1_admin_proto_rawDesc = "" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x14\n" +
 	"\x05lines\x18\x03 \x01(\rR\x05lines\"$\n" +
 	"\x0eGetLogResponse\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text*\xa0\x02\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text*\xe6\x02\n" +
 	"\n" +
 	"HostAction\x12\x1b\n" +
 	"\x17HOST_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -2304,7 +2330,10 @@ const file_casement_v1_admin_proto_rawDesc = "" +
 	"\x13HOST_ACTION_ABANDON\x10\x06\x12\x1f\n" +
 	"\x1bHOST_ACTION_CONFIRM_REMOVAL\x10\a\x12!\n" +
 	"\x1dHOST_ACTION_BEGIN_MAINTENANCE\x10\b\x12\x1f\n" +
-	"\x1bHOST_ACTION_END_MAINTENANCE\x10\t*X\n" +
+	"\x1bHOST_ACTION_END_MAINTENANCE\x10\t\x12\x1f\n" +
+	"\x1bHOST_ACTION_START_MIGRATION\x10\n" +
+	"\x12#\n" +
+	"\x1fHOST_ACTION_CONFIRM_REPLACEMENT\x10\v*X\n" +
 	"\n" +
 	"PoolAction\x12\x1b\n" +
 	"\x17POOL_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +
