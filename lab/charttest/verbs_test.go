@@ -33,7 +33,7 @@ var owners = map[request][]string{
 	{"create", "authentication.k8s.io", "tokenreviews", "", ""}:             {"watcher"},
 
 	{"create", "", "pods/eviction", "default", ""}: {"drainer"},
-	{"list", "", "pods", "default", ""}:            {"drainer"},
+	{"list", "", "pods", "default", ""}:            {"drainer", "watcher"},
 
 	{"update", "certificates.k8s.io", "certificatesigningrequests/approval", "", ""}:                 {"csr-approver"},
 	{"approve", "certificates.k8s.io", "signers", "", "kubernetes.io/kubelet-serving"}:               {"csr-approver"},

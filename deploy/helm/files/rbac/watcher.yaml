@@ -11,6 +11,10 @@ cluster:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch, delete]
+  # Whether a node is drained.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
   # The cluster's identity, and whether Casement itself is being deleted.
   - apiGroups: [""]
     resources: [namespaces]

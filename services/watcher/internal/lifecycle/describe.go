@@ -61,6 +61,9 @@ func (m *machine) mostPressing() reason.Finding {
 }
 
 func (m *machine) noWorker() reason.Finding {
+	if m.WorkerFault.Found() {
+		return m.WorkerFault
+	}
 	op := m.s.Operation
 	if op == nil || op.ClaimedAt != nil || !m.reached(op.CreatedAt.Add(workerPatience)) {
 		return reason.Finding{}

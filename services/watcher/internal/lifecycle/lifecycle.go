@@ -24,6 +24,10 @@ type Input struct {
 	Verdict *fleet.Verdict
 	// Lease is when the host's kubelet last renewed it, by the host's clock.
 	Lease time.Time
+	// Pods are those on the host's Node that a drain would evict. They are watched, and PodsKnown can be true,
+	// only while the host has a task or its Node is cordoned.
+	Pods      []string
+	PodsKnown bool
 	// Revisions holds every stored revision, of any pool.
 	Revisions     map[string]*plan.Revision
 	ServerVersion string
@@ -50,6 +54,8 @@ type Work struct {
 	Quiet bool
 	// Blocked is what the drainer says is in its way.
 	Blocked string
+	// WorkerFault says why the workers of the host's site are given no work.
+	WorkerFault reason.Finding
 	// Contacted is true once this watcher has heard from the machine and found the record to be current.
 	Contacted bool
 	// ProbeWanted is true when a periodic check saw something that the record lacks.

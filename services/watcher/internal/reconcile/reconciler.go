@@ -24,6 +24,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/machines"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
 	"github.com/casement-project/casement/services/watcher/internal/mirror"
+	"github.com/casement-project/casement/services/watcher/internal/nodepods"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
@@ -56,6 +57,7 @@ type reconciler struct {
 	nodes   *mirror.Mirror[*corev1.Node]
 	leases  *mirror.Mirror[*coordinationv1.Lease]
 	secrets *mirror.Mirror[*corev1.Secret]
+	pods    *nodepods.Cache
 	// awaited holds the nodes whose Leases a task waits on. Other renewals start no round.
 	awaited atomic.Pointer[map[string]bool]
 
@@ -84,6 +86,7 @@ func Lead(ctx context.Context, o Options) error {
 		return err
 	}
 	r.since = time.Now()
+	r.pods = nodepods.NewCache(o.Client, r.stale.Raise)
 	r.direct = &source.Direct{Client: o.Client, Hosts: r.hosts}
 	r.machines = machines.NewSource(ctx, machines.Options{
 		Client: o.Client, Hosts: r.hosts, Events: o.Events, Stale: r.stale, AddressTimeout: o.MachineAddressTimeout,

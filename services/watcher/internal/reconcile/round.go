@@ -21,6 +21,8 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/machines"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
+	"github.com/casement-project/casement/services/watcher/internal/nodepods"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
@@ -131,6 +133,9 @@ func (rd *round) decideHosts(hosts map[string]*v1alpha1.WindowsHost, j fleet.Jud
 				in.Lease = lease.Spec.RenewTime.Time
 			}
 		}
+		if pods, known := rd.pods.List(h.Status.NodeName); known {
+			in.Pods, in.PodsKnown = nodepods.Evictable(pods, nodes.Ready(in.Verdict.Node)), true
+		}
 		var quietAt time.Time
 		in.Work, quietAt = rd.memory.Recall(h, rd.now)
 		d := lifecycle.Next(in)
@@ -146,12 +151,16 @@ func (rd *round) decideHosts(hosts map[string]*v1alpha1.WindowsHost, j fleet.Jud
 // publish hands what is now recorded to the queue, the periodic checks and the metrics.
 func (rd *round) publish(ctx context.Context) {
 	hosts := rd.hosts.All()
-	awaited := map[string]bool{}
+	awaited, withPods := map[string]bool{}, map[string]bool{}
 	for _, h := range hosts {
 		if h.Status.Task != nil {
 			awaited[h.Status.NodeName] = true
 		}
+		if n := rd.nodes.Get(h.Status.NodeName); n != nil && (h.Status.Task != nil || n.Spec.Unschedulable) {
+			withPods[n.Name] = true
+		}
 	}
+	rd.pods.Watch(ctx, withPods)
 	rd.awaited.Store(&awaited)
 	rd.memory.Keep(hosts)
 	rd.queue.Want(hosts)
