@@ -103,6 +103,13 @@ type Payload struct {
 	Containerd *Download `json:"containerd,omitempty"`
 	// Exporter defaults to the windows_exporter release that Casement pins.
 	Exporter *Download `json:"exporter,omitempty"`
+	// KubeProxy, for the network modes calico and flannel, defaults to the official build at the kubelet's version.
+	KubeProxy *Download `json:"kubeProxy,omitempty"`
+	// Flanneld, for the network mode flannel, defaults to the release that Casement pins. Any other needs sha256 or sha256URL.
+	Flanneld *Download `json:"flanneld,omitempty"`
+	// CNIPlugins is an archive with win-overlay.exe and host-local.exe, for the network mode flannel.
+	// It defaults to the release that Casement pins.
+	CNIPlugins *Download `json:"cniPlugins,omitempty"`
 	// Mirror replaces "https://" in the default downloads, as in file:///payload/ for a folder
 	// that `casement payload fetch` filled.
 	// +kubebuilder:validation:Pattern=`^(https|file)://`
@@ -140,20 +147,24 @@ type Proxy struct {
 
 // NetworkMode says who runs pod networking.
 //
-// +kubebuilder:validation:Enum=external;ovn-hybrid-overlay
+// +kubebuilder:validation:Enum=external;calico;flannel;ovn-hybrid-overlay
 type NetworkMode string
 
 // The network modes.
 const (
 	// NetworkExternal leaves CNI and kube-proxy to HostProcess DaemonSets.
 	NetworkExternal NetworkMode = "external"
-	// NetworkHybridOverlay runs them as host services, as OpenShift needs.
+	// NetworkCalico leaves the network to Calico's DaemonSet, and runs kube-proxy as a host service.
+	NetworkCalico NetworkMode = "calico"
+	// NetworkFlannel runs flanneld and kube-proxy as host services, and installs the CNI plugins.
+	NetworkFlannel NetworkMode = "flannel"
+	// NetworkHybridOverlay runs OVN's hybrid overlay and kube-proxy as host services, as OpenShift needs.
 	NetworkHybridOverlay NetworkMode = "ovn-hybrid-overlay"
 )
 
 // Network is a pool's pod networking.
 type Network struct {
-	// Mode defaults to what the cluster needs.
+	// Mode defaults to the one that suits the cluster, and stays as it is once the pool has nodes.
 	Mode NetworkMode `json:"mode,omitempty"`
 }
 

@@ -17,6 +17,7 @@ import (
 // payloadFetch is casement payload fetch.
 type payloadFetch struct {
 	kubeletVersions, poolFiles []string
+	network                    string
 	from, caFile               string
 }
 
@@ -24,7 +25,7 @@ func newPayload() *cobra.Command {
 	f := new(payloadFetch)
 	fetch := &cobra.Command{
 		Use:   "fetch DIR",
-		Short: "Download the kubelet, containerd and windows_exporter for a cluster with no internet access",
+		Short: "Download the programs that hosts run, for a cluster with no internet access",
 		Long: `Download and verify the programs that hosts run, with their checksum files. https://HOST/PATH is stored as DIR/HOST/PATH.
 Give the configurators DIR, as a volume or over HTTPS, and name it in each pool's spec.payload.mirror.
 
@@ -37,6 +38,8 @@ Each program's path is printed. One that is already there and correct is not dow
 	flags := fetch.Flags()
 	flags.StringSliceVar(&f.kubeletVersions, "kubelet-version", nil, "kubelet for pools that name none: the cluster's version; may be repeated")
 	flags.StringArrayVar(&f.poolFiles, "pool", nil, "manifest of the WindowsPools to fetch for (default: a pool with Casement's defaults); may be repeated")
+	flags.StringVar(&f.network, "network", string(v1alpha1.NetworkFlannel),
+		"network mode for pools that name none: external, calico or flannel, whose programs cover the other two")
 	flags.StringVar(&f.from, "from", "", `a mirror to download from; it replaces "https://", as spec.payload.mirror does`)
 	flags.StringVar(&f.caFile, "ca-file", "", "CAs to trust for downloads, beside the system's")
 	cmd := &cobra.Command{Use: "payload", Short: "Work with the programs that hosts run", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
@@ -45,6 +48,9 @@ Each program's path is printed. One that is already there and correct is not dow
 }
 
 func (f *payloadFetch) run(cmd *cobra.Command, dir string) error {
+	if !slices.Contains([]v1alpha1.NetworkMode{v1alpha1.NetworkExternal, v1alpha1.NetworkCalico, v1alpha1.NetworkFlannel}, f.mode()) {
+		return fmt.Errorf("--network must be external, calico or flannel, not %q", f.network)
+	}
 	for i, given := range f.kubeletVersions {
 		var err error
 		if f.kubeletVersions[i], err = plan.OfficialVersion(given); err != nil {
@@ -85,6 +91,8 @@ func (f *payloadFetch) run(cmd *cobra.Command, dir string) error {
 	return errors.Join(failures...)
 }
 
+func (f *payloadFetch) mode() v1alpha1.NetworkMode { return v1alpha1.NetworkMode(f.network) }
+
 func (f *payloadFetch) pools(cmd *cobra.Command) ([]v1alpha1.WindowsPool, error) {
 	if len(f.poolFiles) == 0 {
 		pool := v1alpha1.WindowsPool{Spec: v1alpha1.PoolSpec{Exporter: new(v1alpha1.Exporter)}}
@@ -100,7 +108,7 @@ func (f *payloadFetch) pools(cmd *cobra.Command) ([]v1alpha1.WindowsPool, error)
 
 // components returns what a pool downloads when it has no mirror.
 func (f *payloadFetch) components(pool v1alpha1.WindowsPool) (components []*casementv1.Component, err error) {
-	spec := v1alpha1.PoolSpec{Payload: pool.Spec.Payload, Exporter: pool.Spec.Exporter}
+	spec := v1alpha1.PoolSpec{Payload: pool.Spec.Payload, Exporter: pool.Spec.Exporter, Network: pool.Spec.Network}
 	spec.Payload.Mirror = ""
 	if spec.Payload.WMCO != "" {
 		return nil, fmt.Errorf("pool %s takes its programs from spec.payload.wmco, which is copied from an image and cannot be fetched", pool.Name)
@@ -112,15 +120,11 @@ func (f *payloadFetch) components(pool v1alpha1.WindowsPool) (components []*case
 		return nil, fmt.Errorf("give --kubelet-version for pool %s: the server's version from kubectl version", pool.Name)
 	}
 	for _, version := range versions {
-		inputs, err := plan.NewInputs(spec, plan.Cluster{}, version)
-		if err != nil {
-			return nil, err
-		}
-		revision, err := plan.Resolve(inputs)
+		more, err := plan.Downloads(spec, f.mode(), version)
 		if err != nil {
 			return nil, fmt.Errorf("pool %s: %w", pool.Name, err)
 		}
-		components = append(components, revision.Downloads()...)
+		components = append(components, more...)
 	}
 	return components, nil
 }

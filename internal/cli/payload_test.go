@@ -38,7 +38,7 @@ func newUpstream(t *testing.T) *upstream {
 	}))
 	t.Cleanup(server.Close)
 	ca := tempFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	u.flags = []string{"payload", "fetch", "--from=" + server.URL, "--ca-file=" + ca}
+	u.flags = []string{"payload", "fetch", "--from=" + server.URL, "--ca-file=" + ca, "--network=calico"}
 	return u
 }
 
@@ -54,18 +54,18 @@ func TestPayloadFetchFillsWhatAMirroredPoolAsksForAndDownloadsOnce(t *testing.T)
 	u, dir := newUpstream(t), t.TempDir()
 	for range 2 {
 		stdout, stderr, code := u.fetch(t, dir, "--kubelet-version=v1.34.3-eks-1", "--kubelet-version=1.35.1")
-		if code != 0 || strings.Count(stdout, "\n") != 4 || u.downloads.Load() != 4 {
+		if code != 0 || strings.Count(stdout, "\n") != 6 || u.downloads.Load() != 6 {
 			t.Fatalf("exit %d after %d downloads, stdout %q, stderr %q", code, u.downloads.Load(), stdout, stderr)
 		}
 	}
 	for _, version := range []string{"v1.34.3", "v1.35.1"} {
 		spec := v1alpha1.PoolSpec{Payload: v1alpha1.Payload{Mirror: "file://" + dir}, Exporter: new(v1alpha1.Exporter)}
-		inputs, err := plan.NewInputs(spec, plan.Cluster{}, version)
+		inputs, err := plan.NewInputs(spec, plan.Cluster{Network: v1alpha1.NetworkCalico}, version)
 		if err != nil {
 			t.Fatal(err)
 		}
 		revision, err := plan.Resolve(inputs)
-		if err != nil || len(revision.Components) != 3 {
+		if err != nil || len(revision.Components) != 4 {
 			t.Fatal(revision, err)
 		}
 		for _, c := range revision.Components {
@@ -81,7 +81,17 @@ func TestPayloadFetchFillsWhatAMirroredPoolAsksForAndDownloadsOnce(t *testing.T)
 func TestPayloadFetchFollowsAPoolButNotItsMirror(t *testing.T) {
 	pool := poolFile(t, `{payload: {mirror: "file:///payload", kubelet: {version: v1.32.9}, containerd: {version: 2.1.5}}}`)
 	stdout, stderr, code := newUpstream(t).fetch(t, t.TempDir(), pool)
-	if code != 0 || strings.Count(stdout, "\n") != 2 || !strings.Contains(stdout, "/dl.k8s.io/v1.32.9/") || !strings.Contains(stdout, "containerd-2.1.5-windows") {
+	if code != 0 || strings.Count(stdout, "\n") != 3 || !strings.Contains(stdout, "/dl.k8s.io/v1.32.9/") || !strings.Contains(stdout, "containerd-2.1.5-windows") {
+		t.Errorf("exit %d, stdout %q, stderr %q", code, stdout, stderr)
+	}
+}
+
+func TestPayloadFetchCoversFlannelByDefaultAndHoldsItToThePinnedDigests(t *testing.T) {
+	u := newUpstream(t)
+	u.flags = u.flags[:len(u.flags)-1]
+	stdout, stderr, code := u.fetch(t, t.TempDir(), "--kubelet-version=v1.34.3")
+	if code != 1 || !strings.Contains(stdout, "kube-proxy.exe") ||
+		!strings.Contains(stderr, "flanneld.exe has the SHA-256") || !strings.Contains(stderr, ".tgz has the SHA-256") {
 		t.Errorf("exit %d, stdout %q, stderr %q", code, stdout, stderr)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/plan/network"
 )
 
 // Cluster is what a host needs to know about the cluster, whatever its flavour.
@@ -25,13 +26,17 @@ type Cluster struct {
 	KubeletClientCA string
 	DNS             []string
 	Domain          string
-	Network         v1alpha1.NetworkMode
 	Proxy           v1alpha1.Proxy
 	Registries      []Registry
 	// RegistryAuth is a Docker config.json.
 	RegistryAuth []byte
 	// TrustedCAs is PEM.
 	TrustedCAs string
+
+	// Network is the mode that suits a new pool.
+	Network v1alpha1.NetworkMode
+	// Flannel is what Windows nodes must use to join the cluster's Flannel network, if it has one.
+	Flannel network.Settings
 
 	// OpenShift is nil on plain Kubernetes, where the fields after it are empty too.
 	OpenShift *OpenShift

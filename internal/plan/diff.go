@@ -78,6 +78,11 @@ func (c Contents) pages() map[string]page {
 	for _, f := range r.Files {
 		pages[f.Path] = filePage(f)
 	}
+	if r.Overlay != nil {
+		for _, f := range r.Overlay.Templates {
+			pages[f.Path] = filePage(f)
+		}
+	}
 	for _, d := range r.Components {
 		pages["download "+d.Name] = newPage(lines("url", d.URL) + lines("sha256", d.SHA256) + lines("sha256URL", d.SHA256URL))
 	}
@@ -90,7 +95,7 @@ func (c Contents) pages() map[string]page {
 		host += lines("folder", f.Path)
 	}
 	for _, rule := range r.FirewallRules {
-		host += lines("firewall", fmt.Sprintf("%s %d", rule.Name, rule.Port))
+		host += lines("firewall", strings.TrimSpace(fmt.Sprintf("%s %d %s", rule.Name, rule.Port, rule.Protocol)))
 	}
 	pages["host"] = newPage(host)
 	return pages

@@ -15,6 +15,12 @@ const (
 	containerdVersion = "2.4.2"
 	exporterVersion   = "0.31.8"
 	pauseImage        = "registry.k8s.io/pause:3.10.2"
+
+	// Flannel publishes no checksum. Both of these digests are the ones that RKE2 pins in its Dockerfile.windows.
+	flanneldVersion   = "0.28.9"
+	flanneldSHA256    = "7d43b3de5635891e68b36458d912a94c2eb94e15d878d486f539309db5845861"
+	cniPluginsVersion = "1.9.1"
+	cniPluginsSHA256  = "c09a62523d76b32b883b6a9ee824c997b5c3cc8b3caebc8612c2f64fbbe97334"
 )
 
 // release is where a project publishes a version, which stands for {v}. Neither URL has a scheme.
@@ -24,6 +30,15 @@ var (
 	kubeletRelease = release{
 		"dl.k8s.io/v{v}/bin/windows/amd64/kubelet.exe",
 		"dl.k8s.io/v{v}/bin/windows/amd64/kubelet.exe.sha256",
+	}
+	kubeProxyRelease = release{
+		"dl.k8s.io/v{v}/bin/windows/amd64/kube-proxy.exe",
+		"dl.k8s.io/v{v}/bin/windows/amd64/kube-proxy.exe.sha256",
+	}
+	flanneldRelease   = release{file: "github.com/flannel-io/flannel/releases/download/v{v}/flanneld.exe"}
+	cniPluginsRelease = release{
+		"github.com/containernetworking/plugins/releases/download/v{v}/cni-plugins-windows-amd64-v{v}.tgz",
+		"github.com/containernetworking/plugins/releases/download/v{v}/cni-plugins-windows-amd64-v{v}.tgz.sha256",
 	}
 	containerdRelease = release{
 		"github.com/containerd/containerd/releases/download/v{v}/containerd-{v}-windows-amd64.tar.gz",
@@ -52,10 +67,23 @@ func (r release) download(given *v1alpha1.Download, defaultVersion, mirror strin
 	}
 	withVersion := strings.NewReplacer("{v}", strings.TrimPrefix(d.Version, "v"))
 	d.URL = base + withVersion.Replace(r.file)
-	if d.SHA256 == "" && d.SHA256URL == "" {
+	if d.SHA256 == "" && d.SHA256URL == "" && r.checksums != "" {
 		d.SHA256URL = base + withVersion.Replace(r.checksums)
 	}
 	return d
+}
+
+// pinned is download, with a digest for the default version unless the pool gives its own.
+func (r release) pinned(given *v1alpha1.Download, defaultVersion, sha256, mirror string) v1alpha1.Download {
+	var d v1alpha1.Download
+	if given != nil {
+		d = *given
+	}
+	isDefault := d.Version == "" || strings.TrimPrefix(d.Version, "v") == defaultVersion
+	if isDefault && d.URL == "" && d.SHA256 == "" && d.SHA256URL == "" {
+		d.SHA256 = sha256
+	}
+	return r.download(&d, defaultVersion, mirror)
 }
 
 // OfficialVersion drops a distribution's suffix: v1.34.3-eks-1 has the kubelet v1.34.3.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/plan/network"
 )
 
 // Inputs are all that people and the cluster contribute to a revision.
@@ -24,6 +25,8 @@ type Inputs struct {
 	DNS       []string              `json:"dns,omitempty"`
 	Domain    string                `json:"domain,omitempty"`
 	OpenShift *OpenShift            `json:"openShift,omitempty"`
+	// Flannel is set in that mode alone.
+	Flannel network.Settings `json:"flannel,omitzero"`
 }
 
 // NewInputs gathers the inputs. defaultKubelet is the version for a pool that names no kubelet.
@@ -56,6 +59,7 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 	if !in.Exporter {
 		in.Payload.Exporter = nil
 	}
+	in.takeNetwork(cluster)
 	in.takeOpenShift(spec, cluster)
 	return in, nil
 }

@@ -1,33 +1,36 @@
 package plan
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/casement-project/casement/internal/plan/part"
+)
 
 // Paths that stay on C: whatever the data root.
 const (
-	home      = `C:\ProgramData\Casement`
-	configDir = home + `\config`
+	home      = part.Home
+	configDir = part.ConfigDir
 
 	kubeletConfigPath    = configDir + `\kubelet.json`
 	containerdConfigPath = configDir + `\containerd.toml`
 	registriesDir        = configDir + `\registries`
-	caPath               = configDir + `\cluster-ca.crt`
+	caPath               = part.CAPath
 	clientCAPath         = configDir + `\kubelet-client-ca.crt`
 	trustedCAsPath       = configDir + `\trusted-cas.crt`
 	exporterConfigPath   = configDir + `\exporter-web.yaml`
 	exporterCertPath     = configDir + `\exporter.crt`
 	exporterKeyPath      = configDir + `\exporter.key`
 
-	// The kubelet's credentials stay put when the data root moves, so the node keeps its identity.
-	kubeletHome    = `C:\var\lib\kubelet`
+	kubeletHome    = part.KubeletHome
 	certDir        = kubeletHome + `\pki`
-	kubeconfigPath = kubeletHome + `\kubeconfig`
+	kubeconfigPath = part.KubeconfigPath
 	bootstrapPath  = kubeletHome + `\bootstrap-kubeconfig`
 
 	// Calico and Antrea expect these, and do not create them.
 	cniBinDir  = `C:\opt\cni\bin`
 	cniConfDir = `C:\etc\cni\net.d`
 
-	logDir  = `C:\var\log`
+	logDir  = part.LogDir
 	criPipe = `\\.\pipe\containerd-containerd`
 )
 
@@ -42,7 +45,7 @@ type layout struct {
 	bin        string
 	kubelet    string
 	containerd string
-	// cniBin and cniConf are the overlay's folders, and wmco is the URL of WMCO's payload. Each may be empty.
+	// cniBin and cniConf are the network mode's folders, and wmco is the URL of WMCO's payload. Each may be empty.
 	cniBin, cniConf, wmco string
 }
 
@@ -54,4 +57,4 @@ func layoutFor(dataRoot string) layout {
 	return layout{bin: root + `\casement\bin`, kubelet: root + `\kubelet`, containerd: root + `\containerd`}
 }
 
-func logPath(service string) string { return logDir + `\` + service + `\` + service + ".log" }
+func logPath(service string) string { return part.LogPath(service) }

@@ -62,16 +62,10 @@ func prepareOpenShift(in *Inputs, dirs *layout) (err error) {
 		p.Kubelet, p.Containerd, p.Exporter = cmp.Or(p.Kubelet, &fromWMCO), cmp.Or(p.Containerd, &fromWMCO), cmp.Or(p.Exporter, &fromWMCO)
 	}
 	if in.OpenShift == nil {
-		if in.Network == v1alpha1.NetworkHybridOverlay {
-			return errors.New("spec.network.mode ovn-hybrid-overlay needs an OpenShift cluster")
-		}
 		return nil
 	}
 	if dirs.wmco == "" {
 		return errors.New("on OpenShift, spec.payload.wmco must name a copy of a WMCO image's /payload folder: hybrid-overlay-node and csi-proxy have no other source")
-	}
-	if in.Network == v1alpha1.NetworkHybridOverlay {
-		dirs.cniBin, dirs.cniConf = dirs.wmcoFolder("cni"), overlayConfDir
 	}
 	in.Payload.PauseImage = cmp.Or(in.Payload.PauseImage, openShiftPauseImage)
 	if len(in.Kubelet) == 0 {
@@ -97,7 +91,7 @@ func (r *Revision) addFromWMCO(dirs layout, name string, files ...string) string
 	return dirs.wmcoFolder(name)
 }
 
-func addOpenShift(r *Revision, in Inputs, dirs layout) error {
+func addCSIProxy(r *Revision, in Inputs, dirs layout) error {
 	if in.OpenShift == nil {
 		return nil
 	}
@@ -107,8 +101,12 @@ func addOpenShift(r *Revision, in Inputs, dirs layout) error {
 		Args:    []string{"--v=2"},
 		LogPath: logPath("csi-proxy"),
 	})
-	if in.Network == v1alpha1.NetworkHybridOverlay {
-		addOverlay(r, in, dirs)
+	return nil
+}
+
+func addOpenShift(r *Revision, in Inputs, dirs layout) error {
+	if in.OpenShift == nil {
+		return nil
 	}
 	if err := addPlatform(r, in, dirs); err != nil {
 		return err

@@ -3,15 +3,21 @@ package plan
 import (
 	"strings"
 
+	"github.com/casement-project/casement/internal/plan/part"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// Placeholders in a stored revision's service arguments.
+// Placeholders in a stored revision.
 const (
-	nodeNameHolder = "${NODE_NAME}"
-	nodeIPHolder   = "${NODE_IP}"
-	hostIDHolder   = "${HOST_ID}"
+	nodeNameHolder = part.NodeName
+	nodeIPHolder   = part.NodeIP
+	hostIDHolder   = part.HostID
 )
+
+var needs = map[part.Need]casementv1.Need{
+	part.NeedCertificate: casementv1.Need_NEED_CERTIFICATE,
+	part.NeedNetwork:     casementv1.Need_NEED_NETWORK,
+}
 
 // Host is what differs between the hosts of a pool.
 type Host struct {
@@ -24,6 +30,7 @@ type Host struct {
 
 // Render makes one host's plan. With no live part, the host keeps the one that it has.
 func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
+	fill := strings.NewReplacer(nodeNameHolder, host.NodeName, nodeIPHolder, host.NodeIP, hostIDHolder, host.ID)
 	p := &casementv1.Plan{
 		Revision:           r.Name,
 		NodeName:           host.NodeName,
@@ -31,7 +38,7 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 		Files:              renderFiles(r.Files),
 		Features:           r.Features,
 		DefenderExclusions: r.DefenderExclusions,
-		Overlay:            r.Overlay.render(host),
+		Overlay:            renderOverlay(r.Overlay, fill),
 		HostRoutes:         r.HostRoutes,
 		Hostname:           r.Naming.hostname(host.Machine),
 		Kubelet: &casementv1.Kubelet{
@@ -44,19 +51,15 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 		},
 	}
 	for _, f := range r.Folders {
-		p.Folders = append(p.Folders, &casementv1.Folder{Path: f.Path, Restricted: f.Restricted, Disposal: f.disposal(), PodVolumes: f.PodVolumes})
+		p.Folders = append(p.Folders, &casementv1.Folder{Path: f.Path, Restricted: f.Restricted, Disposal: disposal(f), PodVolumes: f.PodVolumes})
 	}
 	for _, rule := range r.FirewallRules {
-		p.FirewallRules = append(p.FirewallRules, &casementv1.FirewallRule{Name: rule.Name, Port: rule.Port})
+		p.FirewallRules = append(p.FirewallRules, &casementv1.FirewallRule{Name: rule.Name, Port: rule.Port, Protocol: rule.Protocol})
 	}
-	fill := strings.NewReplacer(nodeNameHolder, host.NodeName, nodeIPHolder, host.NodeIP, hostIDHolder, host.ID)
 	for _, s := range r.Services {
 		service := &casementv1.Service{
-			Name: s.Name, Program: s.Program, Env: s.Env, DependsOn: s.DependsOn,
+			Name: s.Name, Program: s.Program, Args: fillEach(s.Args, fill), Env: fillEach(s.Env, fill), DependsOn: s.DependsOn,
 			ConfigFiles: s.ConfigFiles, LogPath: s.LogPath, CriPipe: s.CRIPipe, Need: needs[s.Need],
-		}
-		for _, arg := range s.Args {
-			service.Args = append(service.Args, fill.Replace(arg))
 		}
 		p.Services = append(p.Services, service)
 	}
@@ -75,6 +78,27 @@ func (r *Revision) Downloads() []*casementv1.Component {
 	return all
 }
 
+func fillEach(values []string, fill *strings.Replacer) []string {
+	var filled []string
+	for _, value := range values {
+		filled = append(filled, fill.Replace(value))
+	}
+	return filled
+}
+
+func renderOverlay(o *Overlay, fill *strings.Replacer) *casementv1.Overlay {
+	if o == nil {
+		return nil
+	}
+	templates := renderFiles(o.Templates)
+	for _, t := range templates {
+		t.Content = []byte(fill.Replace(string(t.Content)))
+	}
+	return &casementv1.Overlay{
+		Mode: o.Mode, Service: o.Service, Network: o.Network, Networks: o.Networks, Endpoint: o.Endpoint, Templates: templates,
+	}
+}
+
 func renderFiles(files []File) []*casementv1.File {
 	var all []*casementv1.File
 	for _, f := range files {
@@ -83,7 +107,7 @@ func renderFiles(files []File) []*casementv1.File {
 	return all
 }
 
-func (f Folder) disposal() casementv1.Disposal {
+func disposal(f Folder) casementv1.Disposal {
 	switch {
 	case f.Purge:
 		return casementv1.Disposal_DISPOSAL_PURGE

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/plan/part"
 )
 
 // Revision is the part of a plan that takes a drain to change. It is stored as it is,
@@ -28,14 +29,14 @@ type Revision struct {
 	Naming     *Naming  `json:"naming,omitempty"`
 }
 
-// Folder mirrors casementv1.Folder.
-type Folder struct {
-	Path       string `json:"path"`
-	Restricted bool   `json:"restricted,omitempty"`
-	Purge      bool   `json:"purge,omitempty"`
-	Keep       bool   `json:"keep,omitempty"`
-	PodVolumes bool   `json:"podVolumes,omitempty"`
-}
+// The pieces that network modes make too.
+type (
+	Folder       = part.Folder
+	File         = part.File
+	Service      = part.Service
+	FirewallRule = part.FirewallRule
+	Overlay      = part.Overlay
+)
 
 // Component mirrors casementv1.Component.
 type Component struct {
@@ -47,32 +48,6 @@ type Component struct {
 	Folder    string   `json:"folder,omitempty"`
 
 	DigestOfFile bool `json:"digestOfFile,omitempty"`
-}
-
-// File mirrors casementv1.File.
-type File struct {
-	Path    string `json:"path"`
-	Content string `json:"content"`
-	Secret  bool   `json:"secret,omitempty"`
-}
-
-// Service mirrors casementv1.Service. Its arguments may hold a host's placeholders.
-type Service struct {
-	Name        string   `json:"name"`
-	Program     string   `json:"program"`
-	Args        []string `json:"args,omitempty"`
-	Env         []string `json:"env,omitempty"`
-	DependsOn   []string `json:"dependsOn,omitempty"`
-	ConfigFiles []string `json:"configFiles,omitempty"`
-	LogPath     string   `json:"logPath"`
-	CRIPipe     string   `json:"criPipe,omitempty"`
-	Need        Need     `json:"need,omitempty"`
-}
-
-// FirewallRule mirrors casementv1.FirewallRule.
-type FirewallRule struct {
-	Name string `json:"name"`
-	Port uint32 `json:"port"`
 }
 
 // Credentials mirrors casementv1.Kubelet.
@@ -115,7 +90,14 @@ func Resolve(in Inputs) (*Revision, error) {
 	if in.Host.DefenderExclusions {
 		r.DefenderExclusions = []string{dirs.bin, dirs.containerd}
 	}
-	for _, add := range []func(*Revision, Inputs, layout) error{addContainerd, addKubelet, addExporter, addOpenShift} {
+	podNetwork, err := planNetwork(in, dirs)
+	if err != nil {
+		return nil, err
+	}
+	dirs.cniBin, dirs.cniConf = podNetwork.CNIBinDir, podNetwork.CNIConfDir
+	for _, add := range []func(*Revision, Inputs, layout) error{
+		addContainerd, addKubelet, addExporter, addCSIProxy, podNetwork.add, addOpenShift,
+	} {
 		if err := add(r, in, dirs); err != nil {
 			return nil, err
 		}

@@ -77,11 +77,14 @@ func validateDataRoot(root string) error {
 
 func validatePayload(p v1alpha1.Payload) error {
 	errs := []error{validateURL("spec.payload.mirror", p.Mirror), validateURL("spec.payload.wmco", p.WMCO)}
-	for i, d := range []*v1alpha1.Download{p.Kubelet, p.Containerd, p.Exporter} {
+	for i, d := range []*v1alpha1.Download{p.Kubelet, p.Containerd, p.Exporter, p.KubeProxy, p.Flanneld, p.CNIPlugins} {
 		if d != nil {
-			field := "spec.payload." + []string{"kubelet", "containerd", "exporter"}[i]
+			field := "spec.payload." + []string{"kubelet", "containerd", "exporter", "kubeProxy", "flanneld", "cniPlugins"}[i]
 			errs = append(errs, validateURL(field+".url", d.URL), validateURL(field+".sha256URL", d.SHA256URL))
 		}
+	}
+	if _, err := flanneldDownload(p); err != nil {
+		errs = append(errs, err)
 	}
 	if p.FollowControlPlane && p.Kubelet != nil && *p.Kubelet != (v1alpha1.Download{}) {
 		errs = append(errs, errors.New("spec.payload.followControlPlane cannot be used with spec.payload.kubelet"))

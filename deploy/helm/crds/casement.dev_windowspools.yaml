@@ -136,9 +136,12 @@ spec:
                 description: Network is a pool's pod networking.
                 properties:
                   mode:
-                    description: Mode defaults to what the cluster needs.
+                    description: Mode defaults to the one that suits the cluster,
+                      and stays as it is once the pool has nodes.
                     enum:
                     - external
+                    - calico
+                    - flannel
                     - ovn-hybrid-overlay
                     type: string
                 type: object
@@ -148,6 +151,31 @@ spec:
               payload:
                 description: Payload says where the programs come from.
                 properties:
+                  cniPlugins:
+                    description: |-
+                      CNIPlugins is an archive with win-overlay.exe and host-local.exe, for the network mode flannel.
+                      It defaults to the release that Casement pins.
+                    properties:
+                      sha256:
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                      sha256URL:
+                        description: SHA256URL is a checksum file, read when SHA256
+                          is empty.
+                        pattern: ^(https|file)://
+                        type: string
+                      url:
+                        pattern: ^(https|file)://
+                        type: string
+                      version:
+                        description: Version picks an official release or, beside
+                          a URL, says what is there.
+                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a url needs sha256 or sha256URL
+                      rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
                   containerd:
                     description: Containerd defaults to the release that Casement
                       pins.
@@ -196,10 +224,59 @@ spec:
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                  flanneld:
+                    description: Flanneld, for the network mode flannel, defaults
+                      to the release that Casement pins. Any other needs sha256 or
+                      sha256URL.
+                    properties:
+                      sha256:
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                      sha256URL:
+                        description: SHA256URL is a checksum file, read when SHA256
+                          is empty.
+                        pattern: ^(https|file)://
+                        type: string
+                      url:
+                        pattern: ^(https|file)://
+                        type: string
+                      version:
+                        description: Version picks an official release or, beside
+                          a URL, says what is there.
+                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a url needs sha256 or sha256URL
+                      rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
                   followControlPlane:
                     description: FollowControlPlane upgrades a kubelet that names
                       no version whenever the API server's version changes.
                     type: boolean
+                  kubeProxy:
+                    description: KubeProxy, for the network modes calico and flannel,
+                      defaults to the official build at the kubelet's version.
+                    properties:
+                      sha256:
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                      sha256URL:
+                        description: SHA256URL is a checksum file, read when SHA256
+                          is empty.
+                        pattern: ^(https|file)://
+                        type: string
+                      url:
+                        pattern: ^(https|file)://
+                        type: string
+                      version:
+                        description: Version picks an official release or, beside
+                          a URL, says what is there.
+                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a url needs sha256 or sha256URL
+                      rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
                   kubelet:
                     description: Kubelet defaults to the official build, at the cluster's
                       version when the pool is first seen.
