@@ -14,7 +14,7 @@ import (
 	"github.com/casement-project/casement/lab/sshd"
 )
 
-// No CNI plugin runs in the lab, so each host comes with the file that a
+// On an External network each host comes with the file that a
 // network DaemonSet would write. A Node is not Ready without it.
 const (
 	cniConfigPath = `C:\etc\cni\net.d\10-lab.conf`
@@ -28,7 +28,10 @@ func (h *Host) furnish(options HostOptions) error {
 		errs = append(errs, os.MkdirAll(h.Path(account.Profile), 0o755))
 	}
 	if options.CloneOf == nil {
-		errs = append(errs, h.NewHostKeys(sshd.Ed25519, sshd.ECDSA), h.Authorize(h.lab.Key.Public), h.WriteFile(cniConfigPath, []byte(cniConfig)))
+		errs = append(errs, h.NewHostKeys(sshd.Ed25519, sshd.ECDSA), h.Authorize(h.lab.Key.Public))
+	}
+	if options.CloneOf == nil && h.lab.Network() == External {
+		errs = append(errs, h.WriteFile(cniConfigPath, []byte(cniConfig)))
 	}
 	return errors.Join(errs...)
 }

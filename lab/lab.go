@@ -69,9 +69,14 @@ type Options struct {
 	// RTT is added to each round trip between a configurator and a host.
 	RTT time.Duration
 
-	// Network is the first two bytes of the lab's and simulated hosts' addresses, for clients that cannot reach
+	// Network is the cluster's pod network. The default is External.
+	Network Network
+	// StockNetwork leaves Calico or Flannel as first installed, which does not suit Windows.
+	StockNetwork bool
+
+	// AddressPrefix is the first two bytes of the lab's and simulated hosts' addresses, for clients that cannot reach
 	// loopback. The caller has made them local, in a network namespace of its own.
-	Network string
+	AddressPrefix string
 
 	// Bare leaves out Casement: no CRDs, accounts, pool, NATS or services. The
 	// namespace and the key Secret are there.
@@ -131,12 +136,13 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	if options.Kind != Sim && options.Kind != Wine {
 		return nil, fmt.Errorf("unknown kind of host %q: choose sim or wine", options.Kind)
 	}
-	if err := options.checkFlavor(); err != nil {
+	if err := errors.Join(options.checkFlavor(), options.checkNetwork()); err != nil {
 		return nil, err
 	}
 	l := &Lab{options: options}
 	for _, step := range []func(context.Context) error{
-		l.makeDir, l.claimAddress, l.startServers, l.startClusterAndBuild, l.provideKey, l.providePayload, l.playOpenShift, l.installCasement,
+		l.makeDir, l.claimAddress, l.startServers, l.startClusterAndBuild, l.provideKey, l.providePayload, l.playOpenShift,
+		l.playNetwork, l.installCasement,
 	} {
 		if err := step(ctx); err != nil {
 			l.Stop()
@@ -206,7 +212,7 @@ func (l *Lab) claimAddress(ctx context.Context) (err error) {
 		}
 	}
 	for _, n := range rand.Perm(150) {
-		l.number, l.Address = 100+n, cmp.Or(l.options.Network, fmt.Sprintf("127.%d", 100+n))+".0.1"
+		l.number, l.Address = 100+n, cmp.Or(l.options.AddressPrefix, fmt.Sprintf("127.%d", 100+n))+".0.1"
 		var claim net.Listener
 		if claim, err = net.Listen("tcp", l.hostPort(claimPort)); err == nil {
 			l.onStop(func() { _ = claim.Close() })
@@ -252,7 +258,7 @@ func (l *Lab) startCluster(ctx context.Context) (err error) {
 		return err
 	}
 	l.Cluster, err = controlplane.Start(ctx, controlplane.Config{
-		Dir: l.path("controlplane"), Address: address, Programs: l.programs,
+		Dir: l.path("controlplane"), Address: address, Programs: l.programs, PodCIDR: l.options.podCIDR(),
 		CertificateLifetime: l.options.CertificateLifetime, NodeGracePeriod: l.options.NodeGracePeriod,
 	})
 	if err != nil {

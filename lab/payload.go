@@ -54,6 +54,9 @@ func (l *Lab) Publish(ctx context.Context, release Release) (payload v1alpha1.Pa
 	payload.Kubelet = publish("kubelet.exe", kubelet.Version, slices.Concat(kubeletFile, release.Ballast))
 	payload.Containerd = publish("containerd.tar.gz", containerd.Version, archive)
 	payload.Exporter = publish("windows_exporter.exe", exporter.Version, exporter.Bytes())
+	if err == nil {
+		err = l.publishNetwork(ctx, &payload)
+	}
 	return payload, err
 }
 

@@ -33,7 +33,7 @@ const override = `services:
 `
 
 func TestComposeJoinsUpgradesAndRemovesHostsWithLocallyBuiltImages(t *testing.T) {
-	e := labtest.Own(t, lab.Options{Bare: true, Network: network})
+	e := labtest.Own(t, lab.Options{Bare: true, AddressPrefix: network})
 	d := startDocker(e)
 	d.run("make", "images", "VERSION="+version)
 	d.checkImages()

@@ -43,6 +43,8 @@ type Config struct {
 	Dir      string // holds certificates, etcd's data and logs
 	Address  string // a local IP address that no other control plane uses
 	Programs toolchain.Kubernetes
+	// PodCIDR, if set, is divided among the Nodes, as with kubeadm's --pod-network-cidr.
+	PodCIDR string
 	// CertificateLifetime is how long signed certificates last. Zero means a year.
 	CertificateLifetime time.Duration
 	// NodeGracePeriod is how long a silent Node stays Ready. Zero means 50 s.
@@ -214,10 +216,15 @@ func (c *ControlPlane) startControllers(context.Context) error {
 		"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
 		"--kube-api-qps=1000", "--kube-api-burst=2000",
 	}
+	enabled := strings.Join(controllers, "-controller,") + "-controller"
+	if c.config.PodCIDR != "" {
+		enabled += ",node-ipam-controller"
+	}
 	for program, args := range map[string][]string{
 		"kube-scheduler": nil,
 		"kube-controller-manager": {
-			"--controllers=" + strings.Join(controllers, "-controller,") + "-controller",
+			"--controllers=" + enabled,
+			"--allocate-node-cidrs=" + strconv.FormatBool(c.config.PodCIDR != ""), "--cluster-cidr=" + c.config.PodCIDR,
 			"--root-ca-file=" + c.path("ca.crt"),
 			"--cluster-signing-cert-file=" + c.path("ca.crt"), "--cluster-signing-key-file=" + c.path("ca.key"),
 			"--cluster-signing-duration=" + cmp.Or(c.config.CertificateLifetime, 365*24*time.Hour).String(),

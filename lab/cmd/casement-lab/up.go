@@ -41,12 +41,17 @@ func upCommand() *cobra.Command {
 	flags.StringVar((*string)(&o.Kind), "kind", string(lab.Sim), "sim or wine")
 	flags.StringVar((*string)(&o.Flavor), "flavor", string(lab.Kubernetes), "kubernetes or openshift")
 	flags.StringVar(&o.Platform, "platform", "", "with --flavor openshift: None, AWS, Azure, GCP, VSphere or Nutanix (default None)")
+	flags.StringVar((*string)(&o.Network), "network", string(lab.External), "the cluster's pod network: external, calico or flannel")
+	flags.BoolVar(&o.StockNetwork, "stock-network", false, "leave Calico or Flannel as first installed; hosts wait for casement network prepare")
 	flags.DurationVar(&o.RTT, "rtt", 0, "round-trip time to each host")
 	flags.BoolVar(&o.enroll, "enroll", true, "list the hosts in windows-instances, and wait until they are Ready")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		o.dir = *dir
 		if limit := map[bool]int{false: 5000, true: 40}[o.Kind == lab.Wine]; o.hosts < 0 || o.hosts > limit {
 			return fmt.Errorf("--hosts must be from 0 to %d", limit)
+		}
+		if o.Network != lab.External && o.hosts > 256 {
+			return fmt.Errorf("with --network %s the pods' range has room for 256 hosts", o.Network)
 		}
 		err := up(cmd.Context(), o)
 		if cmd.Context().Err() != nil {
@@ -87,6 +92,8 @@ func up(ctx context.Context, o upOptions) error {
 		if err := l.Enroll(ctx, v1alpha1.DefaultPool, hosts...); err != nil {
 			return err
 		}
+	}
+	if o.enroll && !o.StockNetwork {
 		if err := follow(ctx, l, hosts, func(ctx context.Context) error { return l.CheckReady(ctx, hosts...) }); err != nil {
 			return err
 		}
