@@ -11,11 +11,13 @@ import (
 	"strings"
 )
 
-// Versions of the programs that the lab installs. The two built from source
+// Versions of the programs that the lab installs. Those built from source
 // are also pinned in pins/.
 const (
 	SourceVersion     = "1.37.2"
 	ContainerdVersion = "2.4.2"
+	FlannelVersion    = "0.28.11"
+	CNIPluginsVersion = "1.10.0"
 	condaVersion      = "1.34.3"
 )
 
@@ -35,6 +37,13 @@ var windowsPrograms = map[string]sourceBuild{
 		pkg:     "github.com/containerd/containerd/v2/cmd/containerd",
 		ldflags: "-X github.com/containerd/containerd/v2/version.Version=v" + ContainerdVersion,
 	},
+	"flanneld.exe": {
+		module: "flannel", version: FlannelVersion, goos: "windows",
+		pkg:     "github.com/flannel-io/flannel",
+		ldflags: "-X github.com/flannel-io/flannel/pkg/version.Version=v" + FlannelVersion,
+	},
+	"win-overlay.exe": cniPluginBuild("main/windows/win-overlay"),
+	"host-local.exe":  cniPluginBuild("ipam/host-local"),
 }
 
 // Kubernetes maps kube-apiserver, kube-controller-manager, kube-scheduler and
@@ -116,6 +125,13 @@ func kubernetesBuild(name, goos string) sourceBuild {
 	ldflags := fmt.Sprintf("-X %[1]s.gitVersion=v%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s",
 		"k8s.io/component-base/version", SourceVersion, parts[0], parts[1])
 	return sourceBuild{"kubernetes", SourceVersion, goos, "k8s.io/kubernetes/cmd/" + name, ldflags}
+}
+
+// cniPluginBuild shares Flannel's module, which requires the plugins' own.
+func cniPluginBuild(dir string) sourceBuild {
+	const module = "github.com/containernetworking/plugins"
+	ldflags := "-X " + module + "/pkg/utils/buildversion.BuildVersion=v" + CNIPluginsVersion
+	return sourceBuild{"flannel", CNIPluginsVersion, "windows", module + "/plugins/" + dir, ldflags}
 }
 
 func (b sourceBuild) path(ctx context.Context, name string) (string, error) {
