@@ -23,7 +23,8 @@ func TestF44RemovalDeletesOnlyWhatWasRecorded(t *testing.T) {
 		h := r.Host()
 		r.must(errors.Join(
 			h.Services.Create(host.ServiceConfig{Name: "backup", Command: []string{`C:\backup.exe`}}),
-			h.Firewall.Allow(r.Context(), "Casement kubelet", 1), h.Exclusions.Add(r.Context(), `D:\k8s`), h.Roots.Add(r.Context(), "root 1"),
+			h.Firewall.Allow(r.Context(), host.FirewallRule{Name: "Casement kubelet", Port: 1}),
+			h.Exclusions.Add(r.Context(), `D:\k8s`), h.Roots.Add(r.Context(), "root 1"),
 		))
 		want := r.snapshot()
 		r.join()

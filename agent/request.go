@@ -102,6 +102,11 @@ func (c *call) carryOut(ctx context.Context, word string) (err error) {
 		}
 	}()
 	v := verbs[word]
+	if plan := c.request.GetPlan(); v.ordered && plan != nil {
+		if err := checkReadable(plan); err != nil {
+			return err
+		}
+	}
 	if err := c.admit(ctx, v); err != nil {
 		return err
 	}

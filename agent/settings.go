@@ -39,46 +39,6 @@ func (a *agent) ensureFeatures(ctx context.Context, plan *casementv1.Plan) (rebo
 	return rebootRequired, nil
 }
 
-// ensureRules adds the missing firewall rules. A rule of the same name is never touched.
-func (a *agent) ensureRules(ctx context.Context, rules []*casementv1.FirewallRule) error {
-	journal := &a.state.Journal
-	for _, rule := range rules {
-		name := rule.GetName()
-		has, err := a.Firewall.Has(ctx, name)
-		if err == nil && !has {
-			if journal.FirewallRules == nil {
-				journal.FirewallRules = map[string]uint32{}
-			}
-			journal.FirewallRules[name] = rule.GetPort()
-			if err = a.save(); err == nil {
-				err = a.Firewall.Allow(ctx, name, rule.GetPort())
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("adding the firewall rule %q: %w", name, err)
-		}
-		if !has {
-			a.did("added the firewall rule %q", name)
-		}
-	}
-	return nil
-}
-
-// dropRules deletes the agent's own firewall rules, except these.
-func (a *agent) dropRules(ctx context.Context, keep []*casementv1.FirewallRule) error {
-	for name, port := range a.state.Journal.FirewallRules {
-		if slices.ContainsFunc(keep, func(r *casementv1.FirewallRule) bool { return r.GetName() == name && r.GetPort() == port }) {
-			continue
-		}
-		if err := a.Firewall.Remove(ctx, name); err != nil {
-			return fmt.Errorf("deleting the firewall rule %q: %w", name, err)
-		}
-		delete(a.state.Journal.FirewallRules, name)
-		a.did("deleted the firewall rule %q", name)
-	}
-	return a.save()
-}
-
 // sharedList is a machine-wide list, of which the agent owns only the items that it added.
 type sharedList struct {
 	*agent

@@ -73,7 +73,7 @@ func (r *rig) restore(files fs.FS, machine storedHost) {
 		r.must(h.Services.Create(service))
 	}
 	for name, port := range machine.Rules {
-		r.must(h.Firewall.Allow(r.Context(), name, port))
+		r.must(h.Firewall.Allow(r.Context(), host.FirewallRule{Name: name, Port: port}))
 	}
 	for set, items := range map[host.Set][]string{h.Exclusions: machine.Exclusions, h.Roots: machine.Roots} {
 		for _, item := range items {

@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"github.com/casement-project/casement/agent/internal/state"
 	"github.com/casement-project/casement/agent/winpath"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
@@ -30,6 +34,21 @@ func validatePlan(plan *casementv1.Plan) error {
 		return fmt.Errorf("the plan is invalid: %w", err)
 	}
 	return nil
+}
+
+// checkReadable refuses a plan from a newer Casement, of which this agent would carry out only a part.
+func checkReadable(plan *casementv1.Plan) error {
+	return protorange.Range(plan.ProtoReflect(), func(values protopath.Values) error {
+		last := values.Index(-1)
+		unknown := last.Step.Kind() == protopath.UnknownAccessStep
+		if number, ok := last.Value.Interface().(protoreflect.EnumNumber); ok && last.Step.Kind() == protopath.FieldAccessStep {
+			unknown = last.Step.FieldDescriptor().Enum().Values().ByNumber(number) == nil
+		}
+		if unknown {
+			return fmt.Errorf("this agent cannot read the whole plan (at %s): upgrade the site's configurators", values.Path)
+		}
+		return nil
+	})
 }
 
 func validatePaths(plan *casementv1.Plan) error {
@@ -95,6 +114,9 @@ func validateNames(plan *casementv1.Plan) error {
 		// To netsh, the name "all" means every rule.
 		if !toolWord.MatchString(rule.GetName()) || strings.EqualFold(rule.GetName(), "all") || rule.GetPort() < 1 || rule.GetPort() > 65535 {
 			errs = append(errs, fmt.Errorf("the firewall rule %q has a malformed name or port", rule.GetName()))
+		}
+		if protocol := rule.GetProtocol(); protocol != "" && protocol != protocolUDP {
+			errs = append(errs, fmt.Errorf("the firewall rule %q has the unknown protocol %q", rule.GetName(), protocol))
 		}
 	}
 	return errors.Join(errs...)

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/casement-project/casement/agent/host"
 )
 
 func TestTheMachineDescribesItself(t *testing.T) {
@@ -46,7 +48,7 @@ func TestAFirewallRuleIsKnownByItsWholeName(t *testing.T) {
 	m := onMachine(t)
 	const rule = "Casement contract (test)"
 	t.Cleanup(func() { m.must(m.Firewall.Remove(context.Background(), rule)) })
-	m.must(m.Firewall.Allow(t.Context(), rule, 9))
+	m.must(m.Firewall.Allow(t.Context(), host.FirewallRule{Name: rule, Port: 9}))
 	m.wantListed(m.Firewall.Has, rule, true)
 	m.wantListed(m.Firewall.Has, "Casement contract", false)
 	m.must(m.Firewall.Remove(t.Context(), rule))

@@ -17,7 +17,7 @@ type Host struct {
 	Processes Processes
 	System    System
 	Runtime   Runtime
-	// Firewall holds rules that allow inbound TCP.
+	// Firewall holds rules that allow inbound traffic.
 	Firewall Firewall
 	// Exclusions holds the paths that Defender does not scan.
 	Exclusions Set
@@ -198,9 +198,17 @@ type Runtime interface {
 // Firewall is the Windows firewall's rules, by name.
 type Firewall interface {
 	Has(ctx context.Context, name string) (bool, error)
-	Allow(ctx context.Context, name string, port uint32) error
+	Allow(ctx context.Context, rule FirewallRule) error
 	// Remove succeeds if there is no such rule.
 	Remove(ctx context.Context, name string) error
+}
+
+// FirewallRule allows inbound traffic to one port.
+type FirewallRule struct {
+	Name string
+	Port uint32
+	// UDP is false for TCP.
+	UDP bool
 }
 
 // Set is a machine-wide list. Adding what is there and removing what is not both succeed.

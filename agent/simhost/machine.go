@@ -80,6 +80,7 @@ type Machine struct {
 	pipes     map[string]*Process
 	sandboxes []*Process
 	lists     map[List]map[string]uint32
+	rules     map[string]host.FirewallRule
 	pending   []string
 	intercept func(Change) error
 	changes   int
@@ -97,6 +98,7 @@ func New(config Config) (*Machine, error) {
 		security:  map[string]string{},
 		unsynced:  map[string]int64{},
 		pipes:     map[string]*Process{},
+		rules:     map[string]host.FirewallRule{},
 		lists:     map[List]map[string]uint32{FirewallRules: {}, Exclusions: {}, Roots: {}, Routes: {}},
 	}
 	m.settings = Settings{FreeBytes: 100 << 30, Info: host.Info{

@@ -91,10 +91,8 @@ func (l list) Has(_ context.Context, item string) (bool, error) {
 	return ok, l.alive()
 }
 
-func (l list) Add(_ context.Context, item string) error { return l.put(item, 0) }
-
-func (l list) put(item string, value uint32) error {
-	return l.update(string(l.name)+"-add", item, func() error { l.m.lists[l.name][item] = value; return nil })
+func (l list) Add(_ context.Context, item string) error {
+	return l.update(string(l.name)+"-add", item, func() error { l.m.lists[l.name][item] = 0; return nil })
 }
 
 func (l list) Remove(_ context.Context, item string) error {
@@ -103,4 +101,20 @@ func (l list) Remove(_ context.Context, item string) error {
 
 type firewall struct{ list }
 
-func (f firewall) Allow(_ context.Context, name string, port uint32) error { return f.put(name, port) }
+func (f firewall) Allow(_ context.Context, rule host.FirewallRule) error {
+	return f.update(string(f.name)+"-add", rule.Name, func() error {
+		f.m.lists[f.name][rule.Name] = rule.Port
+		f.m.rules[rule.Name] = rule
+		return nil
+	})
+}
+
+// FirewallRule returns the whole of a rule, or the zero rule.
+func (m *Machine) FirewallRule(name string) host.FirewallRule {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, ok := m.lists[FirewallRules][name]; !ok {
+		return host.FirewallRule{}
+	}
+	return m.rules[name]
+}

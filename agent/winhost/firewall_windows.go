@@ -32,8 +32,12 @@ func (firewall) Has(_ context.Context, name string) (bool, error) {
 	return false, explain(err)
 }
 
-func (firewall) Allow(ctx context.Context, name string, port uint32) error {
-	return netsh(ctx, "add", "rule", "name="+name, "dir=in", "action=allow", "protocol=TCP", fmt.Sprint("localport=", port), "profile=any")
+func (firewall) Allow(ctx context.Context, rule host.FirewallRule) error {
+	protocol := "protocol=TCP"
+	if rule.UDP {
+		protocol = "protocol=UDP"
+	}
+	return netsh(ctx, "add", "rule", "name="+rule.Name, "dir=in", "action=allow", protocol, fmt.Sprint("localport=", rule.Port), "profile=any")
 }
 
 func (f firewall) Remove(ctx context.Context, name string) error {

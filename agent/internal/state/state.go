@@ -69,7 +69,9 @@ type Journal struct {
 	Files         []string          `json:"files,omitempty"`
 	Services      []string          `json:"services,omitempty"`
 	FirewallRules map[string]uint32 `json:"firewallRules,omitempty"`
-	Exclusions    []string          `json:"exclusions,omitempty"`
+	// UDPRules names those of FirewallRules that are not for TCP.
+	UDPRules   []string `json:"udpRules,omitempty"`
+	Exclusions []string `json:"exclusions,omitempty"`
 	// Roots are DER certificates in base64.
 	Roots []string `json:"roots,omitempty"`
 	// Networks are HNS networks, in the order in which to delete them.
@@ -114,8 +116,15 @@ func (p Plan) MarshalJSON() ([]byte, error) { return protojson.Marshal(p.Plan) }
 // UnmarshalJSON implements json.Unmarshaler.
 func (p *Plan) UnmarshalJSON(data []byte) error {
 	p.Plan = &casementv1.Plan{}
-	return protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, p.Plan)
+	err := protojson.Unmarshal(data, p.Plan)
+	if err != nil && (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, p.Plan) == nil {
+		return fmt.Errorf("%w (%w)", errNewerPlan, err)
+	}
+	return err
 }
+
+// Acting on part of a plan would undo the rest of it.
+var errNewerPlan = errors.New("holds a plan that this agent cannot read whole")
 
 // Load returns nil if nothing is stored. What an ordinary user could have planted counts as nothing.
 func Load(d disk.Disk) (*State, error) {
@@ -134,6 +143,8 @@ func Load(d disk.Disk) (*State, error) {
 	switch {
 	case s.Format > Format:
 		return nil, fmt.Errorf("%s has format %d, and this agent knows only %d: use the newer Casement that wrote it", Path, s.Format, Format)
+	case errors.Is(err, errNewerPlan):
+		return nil, fmt.Errorf("%s %w: use the newer Casement that wrote it", Path, err)
 	case err != nil:
 		return nil, fmt.Errorf("%s is damaged: %w", Path, err)
 	case s.Format < 1 || s.HostID == "":

@@ -15,12 +15,12 @@ static const char *field(char **args, const char *prefix) {
 }
 
 int main(int count, char **args) {
-	const char *name = field(args, "name="), *port = field(args, "localport=");
+	const char *name = field(args, "name="), *port = field(args, "localport="), *protocol = field(args, "protocol=");
 	BOOL is_rule = count > 5 && !strcmp(args[1], "advfirewall") && !strcmp(args[2], "firewall") && !strcmp(args[4], "rule");
 
-	if (is_rule && name && port && !strcmp(args[3], "add")) {
+	if (is_rule && name && port && protocol && !strcmp(args[3], "add")) {
 		char rule[1024];
-		snprintf(rule, sizeof rule, "v2.31|Action=Allow|Active=TRUE|Dir=In|Protocol=6|LPort=%s|Name=%s|", port, name);
+		snprintf(rule, sizeof rule, "v2.31|Action=Allow|Active=TRUE|Dir=In|Protocol=%d|LPort=%s|Name=%s|", strcmp(protocol, "UDP") ? 6 : 17, port, name);
 		return RegSetKeyValueA(HKEY_LOCAL_MACHINE, RULES, name, REG_SZ, rule, strlen(rule) + 1) != ERROR_SUCCESS;
 	}
 	if (is_rule && name && !strcmp(args[3], "delete"))
