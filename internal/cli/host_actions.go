@@ -25,6 +25,8 @@ type hostAction struct {
 	done string
 	// value goes with the request. A flag may set it.
 	value string
+	// allByDefault makes a command that names no host apply to all that it suits.
+	allByDefault bool
 }
 
 func newHostActions(g *globals) (commands []*cobra.Command) {
@@ -54,6 +56,11 @@ func newHostActions(g *globals) (commands []*cobra.Command) {
 			name: "confirm-removal", short: "Let a held removal go ahead", action: casementv1.HostAction_HOST_ACTION_CONFIRM_REMOVAL,
 			warning: "This drains and removes %s.", done: "will be removed",
 		},
+		{
+			name: "confirm-replacement", short: "Let a Machine whose SSH key is lost be replaced",
+			action:  casementv1.HostAction_HOST_ACTION_CONFIRM_REPLACEMENT,
+			warning: "This deletes the Machine of %s, with all that is on its disks.", done: "will be replaced in its turn",
+		},
 	} {
 		commands = append(commands, a.command(g))
 	}
@@ -80,10 +87,13 @@ func newMaintenance(g *globals) *cobra.Command {
 
 func (a *hostAction) command(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: a.name + " (HOST... | --pool POOL | -l LABELS)", Short: a.short}
+	if a.allByDefault {
+		cmd.Use = a.name + " [HOST... | --pool POOL | -l LABELS]"
+	}
 	pick, yes := addSelection(g, cmd), addYes(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "only say which hosts it would be asked of")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		if len(names) == 0 && !pick.filters() {
+		if len(names) == 0 && !pick.filters() && !a.allByDefault {
 			return errors.New("usage: " + cmd.UseLine())
 		}
 		return g.call(cmd, toAct, func(ctx context.Context, c *connect.Client) error {
@@ -91,7 +101,7 @@ func (a *hostAction) command(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fit, err := a.rehearse(ctx, c, hosts, pick.filters())
+			fit, err := a.rehearse(ctx, c, hosts, len(names) == 0)
 			if err != nil {
 				return err
 			}

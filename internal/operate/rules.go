@@ -30,6 +30,9 @@ var hostRules = map[casementv1.HostAction]struct {
 	casementv1.HostAction_HOST_ACTION_CONFIRM_REMOVAL:   {v1alpha1.ActionConfirmRemoval, []need{leaving, held}},
 	casementv1.HostAction_HOST_ACTION_BEGIN_MAINTENANCE: {v1alpha1.ActionMaintenance, []need{staying, joined}},
 	casementv1.HostAction_HOST_ACTION_END_MAINTENANCE:   {v1alpha1.ActionMaintenance, []need{inMaintenance}},
+
+	casementv1.HostAction_HOST_ACTION_START_MIGRATION:     {v1alpha1.ActionStartMigration, []need{staying, notAccepted}},
+	casementv1.HostAction_HOST_ACTION_CONFIRM_REPLACEMENT: {v1alpha1.ActionConfirmReplacement, []need{staying, lockedOut}},
 }
 
 // askHost edits the host's annotations.
@@ -111,6 +114,20 @@ func held(h *v1alpha1.WindowsHost) error {
 func joined(h *v1alpha1.WindowsHost) error {
 	if s := &h.Status; s.HostID == "" || s.Revision == "" && s.Reason != reason.HostAhead {
 		return refuse("%s has not joined yet", h.Name)
+	}
+	return nil
+}
+
+func notAccepted(h *v1alpha1.WindowsHost) error {
+	if h.Status.HostID != "" {
+		return refuse("%s is Casement's already", h.Name)
+	}
+	return nil
+}
+
+func lockedOut(h *v1alpha1.WindowsHost) error {
+	if !metav1.HasAnnotation(h.ObjectMeta, v1alpha1.AnnotationMachineHold) {
+		return refuse("%s is not a Machine that waits to be replaced", h.Name)
 	}
 	return nil
 }

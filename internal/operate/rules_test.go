@@ -23,7 +23,11 @@ func TestAHostTakesOnlyTheActionsThatSuitIt(t *testing.T) {
 		host *v1alpha1.WindowsHost
 		want string
 	}{
-		"not joined":     {with(v1alpha1.HostStatus{}, reason.Unreachable, ""), "retry"},
+		"not joined": {with(v1alpha1.HostStatus{}, reason.Unreachable, ""), "retry start-migration"},
+		"locked out": {
+			with(joined, reason.AwaitingReplacement, v1alpha1.AnnotationMachineHold),
+			"retry reboot reconfigure skip begin-maintenance confirm-replacement",
+		},
 		"rolled back":    {with(joined, reason.RolledBack, ""), "retry reboot reconfigure skip begin-maintenance"},
 		"ahead":          {with(v1alpha1.HostStatus{HostID: "id"}, reason.HostAhead, ""), "retry reboot reconfigure skip begin-maintenance"},
 		"in maintenance": {with(joined, reason.InMaintenance, string(v1alpha1.ActionMaintenance)), "retry skip begin-maintenance end-maintenance"},

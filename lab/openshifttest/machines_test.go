@@ -181,7 +181,7 @@ func setKey(ctx context.Context, e *labtest.Env, key lab.Key, previous []byte) e
 	})
 }
 
-func TestOnlyAKeyThatIsLostReplacesMachinesAndOneAtATime(t *testing.T) {
+func TestOnlyALostKeyAndAConfirmationReplaceMachinesAndOneAtATime(t *testing.T) {
 	e := labtest.Exclusive(t)
 	afterwards(e, func(ctx context.Context) error { return setKey(ctx, e, e.Key, nil) })
 	set := newMachineSet(e, 2, "")
@@ -200,9 +200,27 @@ func TestOnlyAKeyThatIsLostReplacesMachinesAndOneAtATime(t *testing.T) {
 		}
 	}
 
+	t.Log("A wrong key deletes nothing, and nor does putting the right one back.")
+	e.Must(setKey(e.Ctx, e, third, nil))
+	for _, h := range hosts {
+		e.WaitFor(h, "a call for confirmation", func(r *v1alpha1.WindowsHost) bool {
+			return r.Status.Reason == reason.AwaitingReplacement && strings.Contains(r.Status.Message, "nobody has confirmed")
+		})
+	}
+	e.Must(setKey(e.Ctx, e, second, nil))
+	for i, h := range hosts {
+		e.WaitReason(h, "")
+		if set.wait(2, machinev1.PhaseRunning)[i].UID != old[i].UID {
+			t.Fatal("a Machine was replaced unasked")
+		}
+	}
+
 	// The first replacement does not come up, so the second Machine must wait.
 	patch(e, set.set, `{"spec":{"template":{"metadata":{"labels":{%q:%q}}}}}`, lab.LabelHold, lab.HoldProvisioning)
 	e.Must(setKey(e.Ctx, e, third, nil))
+	for _, h := range hosts {
+		e.Must(e.Ask(e.Ctx, e.WaitReason(h, reason.AwaitingReplacement), v1alpha1.ActionConfirmReplacement, "true"))
+	}
 	var waiting *v1alpha1.WindowsHost
 	e.Eventually("one Machine to go and one to wait", func() error {
 		for i, h := range hosts {
@@ -215,7 +233,8 @@ func TestOnlyAKeyThatIsLostReplacesMachinesAndOneAtATime(t *testing.T) {
 	})
 	waitTold(e, waiting.Name, reason.AwaitingReplacement)
 	told, logged := timesTold(e, waiting.Name, reason.AwaitingReplacement), strings.Count(e.Replicas(lab.Watcher)[0].Log(), "is not replaced because")
-	if told != 1 || logged != 1 || !strings.Contains(waiting.Status.Message, "maxUnhealthy of 1") {
+	// Each host has waited twice, and each wait is told once.
+	if told != 2 || logged != 4 || !strings.Contains(waiting.Status.Message, "maxUnhealthy of 1") {
 		t.Errorf("the wait has %d Events and %d log lines, and says: %s", told, logged, waiting.Status.Message)
 	}
 

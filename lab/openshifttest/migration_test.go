@@ -147,10 +147,23 @@ func TestWMCOsHostsAreSecuredThenMovedWithTheirNodesAndOneDrain(t *testing.T) {
 		}
 	}
 
+	t.Log("Stopping WMCO takes nothing over.")
+	m.runWMCO(false)
+	for _, h := range hosts {
+		e.WaitReason(h, reason.AwaitingMigration)
+		if _, err := h.Sim.Host().Services.Config(sim.WMCODaemon); err != nil || e.Node(h).Labels[v1alpha1.NodeLabelHostID] != "" {
+			t.Fatalf("%s was taken over unasked", h.Name)
+		}
+	}
+	m.runWMCO(true)
+
 	t.Log("Securing takes no slot, so a paused pool does not hold it up.")
 	patch(e, e.Node(machine), `{"spec":{"taints":[{"key":"node.cloudprovider.kubernetes.io/uninitialized","effect":"NoSchedule"}]}}`)
 	e.SetPool(func(pool *v1alpha1.PoolSpec) { pool.Rollout.Paused = true })
+	e.Must(e.Ask(e.Ctx, e.WindowsHost(listed), v1alpha1.ActionStartMigration, "true"))
 	m.runWMCO(false)
+	m.reach(v1alpha1.MigrationSecured, 0, listed)
+	e.Must(e.Ask(e.Ctx, e.WaitReason(machine, reason.AwaitingMigration), v1alpha1.ActionStartMigration, "true"))
 	m.reach(v1alpha1.MigrationSecured, 0, hosts...)
 	for _, h := range hosts {
 		if _, err := h.Sim.Host().Services.Config(sim.WMCODaemon); err == nil || pidOf(h, "kubelet") != kubelets[h] {
@@ -190,16 +203,22 @@ func TestWMCOsHostsAreSecuredThenMovedWithTheirNodesAndOneDrain(t *testing.T) {
 		t.Errorf("left are %q", left)
 	}
 
-	t.Log("The other host goes back, once WMCO runs and its Node is cordoned.")
+	t.Log("The other host goes back, once WMCO runs and its Node is drained.")
 	e.Must(e.Ask(e.Ctx, e.WindowsHost(machine), v1alpha1.ActionRevertMigration, "true"))
 	e.WaitReason(machine, reason.InvalidAction)
 	m.runWMCO(true)
 	e.WaitFor(machine, "a call for a drain", func(r *v1alpha1.WindowsHost) bool { return strings.Contains(r.Status.Message, "drained") })
+	pod := lab.Workload("last", e.Pool, 1).Spec.Template
+	last := &corev1.Pod{ObjectMeta: objectMeta(workload.Namespace, "last-of-"+e.Pool), Spec: pod.Spec}
+	last.Spec.NodeName = machine.Name
+	e.Must(errors.Join(e.Client.Delete(e.Ctx, workload), e.Client.Create(e.Ctx, last)))
+	patch(e, e.Node(machine), `{"spec":{"unschedulable":true}}`)
+	e.WaitFor(machine, "the pod to be named", func(r *v1alpha1.WindowsHost) bool { return strings.Contains(r.Status.Message, last.Name) })
 	// The first tries to take Casement's labels off fail, as when the kubelet writes its Node at that moment.
 	allow := e.Refuse(labtest.Refusal{Resource: "nodes", Name: machine.Name, Unless: "object.metadata.labels == oldObject.metadata.labels", Try: func() error {
 		return e.Client.Patch(e.Ctx, e.Node(machine), mergePatch(`{"metadata":{"labels":{"trial":""}}}`), client.DryRunAll)
 	}})
-	patch(e, e.Node(machine), `{"spec":{"unschedulable":true}}`)
+	e.Must(e.Client.Delete(e.Ctx, last))
 	e.Eventually("a refused patch", func() error {
 		if !strings.Contains(e.Replicas(lab.Watcher)[0].Log(), "ValidatingAdmissionPolicy") {
 			return errors.New("the watcher has logged none")
@@ -234,5 +253,6 @@ func TestOnlyTheMachineWithTheKeyAndTheAddressGetsWMCOsNode(t *testing.T) {
 		}
 	}
 	e.List(original)
+	e.Must(e.Ask(e.Ctx, e.WaitReason(original, reason.AwaitingMigration), v1alpha1.ActionStartMigration, "true"))
 	m.reach(v1alpha1.MigrationMoved, 1, original)
 }

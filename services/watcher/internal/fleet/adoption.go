@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
@@ -26,6 +27,23 @@ func (r *register) adopt(m member) reason.Finding {
 		return reason.NodeNameTaken.Findingf("%s has the key of node %s but none of its addresses, so it may be a copy of that machine", m.Spec.Address, n.Name)
 	}
 	m.Adopts = n
+	return reason.Finding{}
+}
+
+// awaitingMigration keeps a host that is WMCO's from being accepted until someone asks, since WMCO may only be restarting.
+func (m member) awaitingMigration() reason.Finding {
+	f := m.Status.Facts
+	_, asked := m.Asked(v1alpha1.ActionStartMigration)
+	// After a lost status, the host or its Node still shows that it was taken over.
+	begun := f.HostID != "" || m.Node != nil && m.Node == m.Adopts
+	switch {
+	case asked || begun:
+	case f.RunsWMCO():
+		return reason.AwaitingMigration.Findingf("WMCO is stopped, so the certificate of its daemon on the host runs out within an hour; " +
+			"after that the node stays down if it reboots")
+	case m.Status.LeftToWMCO:
+		return reason.AwaitingMigration.Findingf("the host was listed for WMCO, which is stopped and has not configured it")
+	}
 	return reason.Finding{}
 }
 

@@ -60,7 +60,9 @@ func identify(w World, members []member) {
 		if m.Status.Facts == nil {
 			continue
 		}
-		m.Refusal = r.examine(m)
+		if m.Refusal = r.examine(m); !m.Refusal.Found() {
+			m.Refusal = m.awaitingMigration()
+		}
 		// A host in any other step probes again before it acts on this verdict.
 		if task := m.Status.Task; !m.Refusal.Found() && task != nil && task.Step == v1alpha1.StepDecide {
 			r.add(m, m.Status.Facts.HostID, m.NodeName)

@@ -34,7 +34,7 @@ func (m *machine) identify() bool {
 		return m.decide()
 	case v1alpha1.StepWait:
 		interval := refusedInterval
-		if m.Verdict.Refusal.Code == reason.Duplicate {
+		if code := m.Verdict.Refusal.Code; code == reason.Duplicate || code == reason.AwaitingMigration {
 			interval = duplicateInterval
 		}
 		if !m.Verdict.Refusal.Found() || m.s.ObservedGeneration != m.host.Generation || m.reached(m.s.Task.StepStartedAt.Add(interval)) {

@@ -75,8 +75,22 @@ func (m *machine) finishMigration() {
 	}
 }
 
+// dropStaleRequests takes off what would otherwise fire by surprise at a later stage.
+func (m *machine) dropStaleRequests() {
+	s := m.s
+	if s.HostID != "" {
+		s.LeftToWMCO = false
+		m.handle(v1alpha1.ActionStartMigration)
+	}
+	moveFailed := s.Revision == "" && s.Failure != nil
+	if s.HostID == "" || s.Facts == nil || s.Facts.RunsWMCO() || moveFailed || m.asked(v1alpha1.ActionRevertMigration) {
+		m.handle(v1alpha1.ActionFinishMigration)
+	}
+}
+
 // yieldToWMCO reports whether WMCO runs. Then nothing is done to a host, unless a person asks to give it back.
 func (m *machine) yieldToWMCO() bool {
+	m.dropStaleRequests()
 	revert := m.asked(v1alpha1.ActionRevertMigration)
 	if m.WMCO == "" {
 		if revert {
@@ -85,11 +99,43 @@ func (m *machine) yieldToWMCO() bool {
 		return false
 	}
 	m.s.Wants = ""
-	if !revert || !m.revert() {
+	if m.returnNode() || !revert || !m.revert() {
 		m.cancel()
 		m.note(reason.WMCORunning.Findingf("WMCO runs in namespace %s", m.WMCO))
 	}
+	m.s.LeftToWMCO = m.s.HostID == ""
 	return true
+}
+
+// returnNode lifts our cordon from a node that nothing has been done to, and reports whether that is still under way.
+func (m *machine) returnNode() bool {
+	switch t := m.s.Task; {
+	case m.done == v1alpha1.VerbRevert:
+		return false
+	case t == nil && nodes.CordonedByUs(m.node) && m.s.HostID != "" && m.s.Facts != nil && m.s.Facts.RunsWMCO():
+		m.begin(v1alpha1.TaskRestore, v1alpha1.StepRelease, "")
+	case t == nil || !t.Kind.Disruptive() && t.Kind != v1alpha1.TaskRemove:
+		return false
+	case t.Untouched() || m.moveIsOnlyQueued():
+		m.giveBack()
+	case t.Step != v1alpha1.StepRelease:
+		return false
+	}
+	if !nodes.CordonedByUs(m.node) {
+		m.finish()
+		return false
+	}
+	m.Node = m.node.DeepCopy()
+	m.Node.Spec.Unschedulable = false
+	delete(m.Node.Annotations, v1alpha1.NodeAnnotationCordoned)
+	return true
+}
+
+// moveIsOnlyQueued reports whether the node is drained, but no worker has yet claimed the first try at its move.
+func (m *machine) moveIsOnlyQueued() bool {
+	t, op := m.s.Task, m.s.Operation
+	return m.at(v1alpha1.StepActivate) && m.s.Facts.RunsWMCO() && m.s.Retry == nil &&
+		op != nil && op.ClaimedAt == nil && !op.CreatedAt.After(t.StepStartedAt.Time)
 }
 
 // revert reports whether the host is on its way back to WMCO.
@@ -97,14 +143,16 @@ func (m *machine) revert() bool {
 	switch op := m.s.Operation; {
 	case m.s.HostID == "" || m.s.Facts == nil:
 		m.handle(v1alpha1.ActionRevertMigration)
+		m.handle(v1alpha1.ActionStartMigration)
 	case m.done == v1alpha1.VerbRevert:
 		m.handle(v1alpha1.ActionRevertMigration)
 		m.unmarkNode()
 		m.forget()
 	case m.s.Facts.Migration == "":
 		m.note(reason.InvalidAction.Findingf("the host has none of WMCO's files, so it cannot go back to them"))
-	case m.s.Facts.Migration == v1alpha1.MigrationMoved && m.node != nil && !m.node.Spec.Unschedulable:
-		m.note(reason.InvalidAction.Findingf("going back to WMCO ends every pod of node %s, so it waits until you have drained it", m.s.NodeName))
+	case m.revertObstacle() != "":
+		m.note(reason.InvalidAction.Findingf("going back to WMCO ends every pod of node %s, so it waits until you have drained it: %s",
+			m.s.NodeName, m.revertObstacle()))
 	default:
 		if op == nil || op.Verb == v1alpha1.VerbRevert || m.cancel() {
 			m.run(v1alpha1.VerbRevert, "")
@@ -112,6 +160,24 @@ func (m *machine) revert() bool {
 		return true
 	}
 	return false
+}
+
+// revertObstacle says why the node cannot be taken for drained. It is empty if going back would end no pod.
+func (m *machine) revertObstacle() string {
+	op := m.s.Operation
+	switch {
+	case op != nil && op.Verb == v1alpha1.VerbRevert && op.ClaimedAt != nil:
+		return "" // A revert that has begun is better finished.
+	case m.node == nil || m.s.Facts.RunsWMCO() && m.s.Task == nil:
+		return "" // With a task, the move may have begun since the facts were taken.
+	case !m.node.Spec.Unschedulable:
+		return "it is not cordoned"
+	case !m.PodsKnown:
+		return "its pods have not been listed yet"
+	case len(m.Pods) > 0:
+		return "it still runs " + slices.Min(m.Pods)
+	}
+	return ""
 }
 
 // unmarkNode takes Casement's own labels off the Node. A cordon stays, for WMCO to lift.

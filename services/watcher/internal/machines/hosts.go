@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
@@ -37,7 +38,7 @@ type world struct {
 	hosts    map[string]*v1alpha1.WindowsHost
 	nodes    map[string]*corev1.Node
 	bornWith map[types.UID]string
-	// mayReplace is false while WMCO runs, or the user data lacks the present key.
+	// mayReplace is false while the Machines are WMCO's, or the user data lacks the present key.
 	mayReplace bool
 }
 
@@ -71,6 +72,18 @@ func (w *world) hostOf(m *machinev1.Machine) *v1alpha1.WindowsHost {
 
 func unlisted(h *v1alpha1.WindowsHost) bool {
 	return h.Annotations[v1alpha1.AnnotationUnlistedAt] != ""
+}
+
+// leftToWMCO reports whether WMCO has hosts here, and nobody has asked for any to be taken over.
+func (w *world) leftToWMCO() bool {
+	waiting := false
+	for _, h := range w.hosts {
+		if _, asked := h.Asked(v1alpha1.ActionStartMigration); asked || h.Status.AdoptedNode != "" {
+			return false
+		}
+		waiting = waiting || h.Status.LeftToWMCO || h.Status.Reason == reason.AwaitingMigration
+	}
+	return waiting
 }
 
 // changes needs no confirmation of a deletion: dropping a Machine's WindowsHost touches neither the host nor its Node.
@@ -119,6 +132,9 @@ func (w *world) describe(m *machinev1.Machine, before *v1alpha1.WindowsHost, hol
 	set(v1alpha1.AnnotationMachineUID, string(m.UID))
 	set(v1alpha1.AnnotationMachineKey, cmp.Or(h.Annotations[v1alpha1.AnnotationMachineKey], w.bornWith[m.UID]))
 	set(v1alpha1.AnnotationMachineHold, hold)
+	if !w.keyIsGone(h) {
+		set(string(v1alpha1.ActionConfirmReplacement), "") // It must not hold for a later slip.
+	}
 	if m.Status.NodeRef != nil {
 		set(v1alpha1.AnnotationMachineNode, m.Status.NodeRef.Name)
 	}

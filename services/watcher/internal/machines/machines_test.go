@@ -43,7 +43,7 @@ func lockedOutSet(maxUnhealthy string) *world {
 }
 
 func TestTheAnnotationDecidesHowManyMachinesAreReplacedAtOnce(t *testing.T) {
-	for given, want := range map[string]int{"": 1, "0": 0, "2": 2, "60%": 3, "-1": 0, "many": 0} {
+	for given, want := range map[string]int{"": 0, "1": 1, "0": 0, "2": 2, "60%": 3, "-1": 0, "many": 0} {
 		if replace, holds := lockedOutSet(given).replacements(); len(replace) != want || len(holds) != 4-want {
 			t.Errorf("with %q, %d are replaced and %d held, want %d replaced", given, len(replace), len(holds), want)
 		}
@@ -96,5 +96,75 @@ func TestTheIgnoreLabelHidesAWindowsMachine(t *testing.T) {
 		if got := isWindows(&machinev1.Machine{ObjectMeta: metav1.ObjectMeta{Labels: labels}}); got != want {
 			t.Errorf("with ignore=%q, looked after: %t", ignore, got)
 		}
+	}
+}
+
+func (w *world) confirm(machines ...string) {
+	for _, name := range machines {
+		w.hosts[inventory.MachineHostName(name)].Annotations[string(v1alpha1.ActionConfirmReplacement)] = "true"
+	}
+}
+
+func TestAMachineThatHasServedIsReplacedOnlyOnConfirmation(t *testing.T) {
+	w := lockedOutSet("")
+	replace, holds := w.replacements()
+	if len(replace) != 0 || !strings.Contains(holds["a"], "nobody has confirmed") {
+		t.Fatalf("a wrong key replaces %d Machines; the first says %q", len(replace), holds["a"])
+	}
+	w.confirm("c", "d")
+	if replace, _ = w.replacements(); len(replace) != 1 || replace[0].Name != "c" {
+		t.Errorf("replaced %v, want the first of those confirmed", replace)
+	}
+}
+
+func TestAMachineWithNoNodeRefMayStillHaveServed(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*v1alpha1.WindowsHost)
+		want int
+	}{
+		"it never joined":             {func(*v1alpha1.WindowsHost) {}, 1},
+		"it joined":                   {func(h *v1alpha1.WindowsHost) { h.Status.Revision = "one" }, 0},
+		"it was adopted":              {func(h *v1alpha1.WindowsHost) { h.Status.AdoptedNode = "uid" }, 0},
+		"both statuses were lost":     {func(h *v1alpha1.WindowsHost) { h.Annotations[v1alpha1.AnnotationMachineNode] = "a" }, 0},
+		"WMCO may have configured it": {func(h *v1alpha1.WindowsHost) { h.Status.LeftToWMCO = true }, 0},
+	} {
+		w := lockedOutSet("")
+		w.machines["a"].Status.NodeRef = nil
+		c.edit(w.hosts[inventory.MachineHostName("a")])
+		if replace, _ := w.replacements(); len(replace) != c.want {
+			t.Errorf("%s: %d are replaced, want %d", name, len(replace), c.want)
+		}
+	}
+}
+
+func TestPuttingTheKeyBackDeletesNothingAndEndsConfirmations(t *testing.T) {
+	w := lockedOutSet("")
+	w.confirm("b")
+	// Machine a was made, and joined, while the wrong key was in place.
+	w.hosts[inventory.MachineHostName("a")].Annotations[v1alpha1.AnnotationMachineKey] = "new"
+	w.keys.fingerprint = "old"
+	if replace, _ := w.replacements(); len(replace) != 0 {
+		t.Errorf("%d are replaced", len(replace))
+	}
+	after := w.describe(w.machines["b"], w.hosts[inventory.MachineHostName("b")], "")
+	if _, armed := after.Asked(v1alpha1.ActionConfirmReplacement); armed {
+		t.Error("the confirmation would hold for the next wrong key")
+	}
+}
+
+func TestMachinesStayWMCOsUntilAMigrationIsAskedFor(t *testing.T) {
+	w := lockedOutSet("")
+	if w.leftToWMCO() {
+		t.Error("they are WMCO's in a cluster where it never ran")
+	}
+	for _, h := range w.hosts {
+		h.Status.LeftToWMCO = true
+	}
+	if !w.leftToWMCO() {
+		t.Error("they are Casement's as soon as WMCO stops")
+	}
+	w.hosts[inventory.MachineHostName("a")].Annotations[string(v1alpha1.ActionStartMigration)] = "true"
+	if w.leftToWMCO() {
+		t.Error("they are WMCO's after the request")
 	}
 }

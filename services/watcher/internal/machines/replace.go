@@ -41,6 +41,11 @@ func (w *world) lockedOut(h *v1alpha1.WindowsHost) bool {
 	if h == nil || h.SiteName() != v1alpha1.DefaultSite || h.Status.Retry == nil || h.Status.Retry.Reason != reason.KeyRefused {
 		return false
 	}
+	return w.keyIsGone(h)
+}
+
+// keyIsGone reports whether the key Secret lacks the key that the host was last known to accept.
+func (w *world) keyIsGone(h *v1alpha1.WindowsHost) bool {
 	has := cmp.Or(ptr.Deref(h.Status.Facts, v1alpha1.Facts{}).LoginKey, h.Annotations[v1alpha1.AnnotationMachineKey])
 	return has != "" && has != w.keys.fingerprint && has != w.keys.previous && !w.keys.previousUnreadable
 }
@@ -59,9 +64,30 @@ func (w *world) obstacle(m *machinev1.Machine, going map[string]bool) string {
 		return fmt.Sprintf("the annotation %s of MachineSet %s is not a number or a percentage", v1alpha1.MachineSetMaxUnhealthy, set.Name)
 	case limit == 0:
 		return fmt.Sprintf("the annotation %s of MachineSet %s allows none", v1alpha1.MachineSetMaxUnhealthy, set.Name)
-	case m.Status.NodeRef == nil:
-		return "" // It never served, so nothing is lost.
+	case !w.mayHaveServed(m):
+		return "" // Nothing is lost.
+	case set.Annotations[v1alpha1.MachineSetMaxUnhealthy] == "" && !confirmed(w.hostOf(m)):
+		return "nobody has confirmed that"
+	case w.unhealthyWithout(m, set, going) > limit:
+		return fmt.Sprintf("MachineSet %s would have more unhealthy Machines than its maxUnhealthy of %s", set.Name, given)
 	}
+	return ""
+}
+
+// mayHaveServed does not rest on the nodeRef alone, which is set late and lost with the Machine's status.
+func (w *world) mayHaveServed(m *machinev1.Machine) bool {
+	h := w.hostOf(m)
+	return m.Status.NodeRef != nil || h.Annotations[v1alpha1.AnnotationMachineNode] != "" ||
+		h.Status.Revision != "" || h.Status.AdoptedNode != "" || h.Status.LeftToWMCO
+}
+
+func confirmed(h *v1alpha1.WindowsHost) bool {
+	_, asked := h.Asked(v1alpha1.ActionConfirmReplacement)
+	return asked
+}
+
+// unhealthyWithout counts the Machines that the set would be short of, were m deleted too.
+func (w *world) unhealthyWithout(m *machinev1.Machine, set *machinev1.MachineSet, going map[string]bool) int {
 	live, healthyOthers := 0, 0
 	for _, other := range w.machines {
 		if other.DeletionTimestamp != nil || w.setOf(other) != set {
@@ -72,10 +98,7 @@ func (w *world) obstacle(m *machinev1.Machine, going map[string]bool) string {
 			healthyOthers++
 		}
 	}
-	if max(replicas, live)-healthyOthers > limit {
-		return fmt.Sprintf("MachineSet %s would have more unhealthy Machines than its maxUnhealthy of %s", set.Name, given)
-	}
-	return ""
+	return max(int(ptr.Deref(set.Spec.Replicas, 1)), live) - healthyOthers
 }
 
 func (w *world) setOf(m *machinev1.Machine) *machinev1.MachineSet {

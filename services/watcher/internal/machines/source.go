@@ -1,5 +1,5 @@
 // Package machines turns OpenShift's Windows Machines into WindowsHosts, keeps the user data that they boot with,
-// and replaces those that a change of key has locked Casement out of.
+// and replaces, with consent, those that a change of key has locked Casement out of.
 package machines
 
 import (
@@ -109,7 +109,7 @@ func (s *Source) Sync(ctx context.Context, in Input) (Report, error) {
 
 	var errs []error
 	// WMCO would answer new user data by replacing every Machine.
-	if in.Cluster.WMCO == "" && s.keys.current != nil {
+	if in.Cluster.WMCO == "" && !w.leftToWMCO() && s.keys.current != nil {
 		err := s.keepUserData(ctx, w.platform)
 		// A replacement must boot with the new key.
 		w.mayReplace, errs = err == nil, append(errs, err)

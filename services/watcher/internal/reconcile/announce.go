@@ -27,7 +27,7 @@ func (r *reconciler) announceHost(before, after *v1alpha1.WindowsHost) {
 	for action, value := range after.Status.Handled {
 		if _, known := before.Status.Handled[action]; !known {
 			name := strings.TrimPrefix(string(action), "casement.dev/")
-			r.tell(after, "carried out: "+name, &casementv1.Event{Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}}})
+			r.tell(after, fateOf(action, &after.Status)+": "+name, &casementv1.Event{Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}}})
 		}
 	}
 	if old, f := before.Status.Facts, after.Status.Facts; old != nil && f != nil && f.RepairCount > old.RepairCount {
@@ -37,6 +37,14 @@ func (r *reconciler) announceHost(before, after *v1alpha1.WindowsHost) {
 		is.Message = message
 		r.tell(after, message, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
 	}
+}
+
+// fateOf says what became of an action that was handled.
+func fateOf(action v1alpha1.Action, s *v1alpha1.HostStatus) string {
+	if action == v1alpha1.ActionFinishMigration && (s.Facts == nil || s.Facts.Migration != "") {
+		return "dropped, since the host has not moved"
+	}
+	return "carried out"
 }
 
 func (r *reconciler) announceGone(h *v1alpha1.WindowsHost, nodeDeleted bool) {
