@@ -49,6 +49,9 @@ func (e Executable) Bytes() []byte {
 // OnStart has see called with the Windows path of each program, just before it runs.
 func (h *Host) OnStart(see func(path string)) { h.onStart.Store(&see) }
 
+// Provide has a file run other code than the lab's own, such as an earlier release's agent.
+func (h *Host) Provide(e Executable, program simhost.Program) { h.provided.Store(e, program) }
+
 func (h *Host) program(path string, head []byte) simhost.Program {
 	if see := h.onStart.Load(); see != nil {
 		(*see)(path)
@@ -58,6 +61,9 @@ func (h *Host) program(path string, head []byte) simhost.Program {
 		_ = json.NewDecoder(bytes.NewReader(description)).Decode(&e)
 	} else if bytes.HasPrefix(head, []byte("MZ")) && strings.HasPrefix(winpath.Base(path), "agent-") {
 		e.Program = Agent // the shipped casement-agent.exe
+	}
+	if program, found := h.provided.Load(e); found {
+		return program.(simhost.Program)
 	}
 	if e.Program == Agent {
 		return func(ctx context.Context, p *simhost.Process) int { return agent.Main(ctx, p.Host, p.Args, p.Output) }

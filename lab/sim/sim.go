@@ -23,6 +23,8 @@ type Host struct {
 	server  *sshd.Server
 	runtime atomic.Pointer[containerRuntime]
 	onStart atomic.Pointer[func(path string)]
+	// provided maps an Executable to its simhost.Program.
+	provided sync.Map
 	// A killed stand-in takes a moment to close its port, and the next must wait for that.
 	kubeletPort, exporterPort sync.Mutex
 
