@@ -14,14 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/casement-project/casement/api/v1alpha1"
-	"github.com/casement-project/casement/internal/install"
-	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/lab/downloads"
 	"github.com/casement-project/casement/lab/sim"
@@ -74,25 +67,7 @@ func (l *Lab) playOpenShift(ctx context.Context) error {
 	if err := l.Cluster.SeedOpenShift(ctx, l.Client, source, l.options.Platform); err != nil {
 		return err
 	}
-	if !l.options.Bare {
-		if err := errors.Join(install.OpenShiftRules(ctx, l.Client, Namespace), l.issueCloudToken(ctx)); err != nil {
-			return err
-		}
-	}
 	return l.startCloud()
-}
-
-// issueCloudToken fills the Secret as the controller manager's token controller would.
-func (l *Lab) issueCloudToken(ctx context.Context) error {
-	if err := install.CloudNodeManager(ctx, l.Client, Namespace); err != nil {
-		return err
-	}
-	account, err := l.Cluster.AsServiceAccount(ctx, Namespace, openshift.CloudNodeManager)
-	if err != nil {
-		return err
-	}
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: openshift.CloudNodeManager}}
-	return l.Client.Patch(ctx, secret, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"stringData":{"token":%q}}`, account.BearerToken)))
 }
 
 // moduleDir returns where the source of a module that Casement requires is.

@@ -39,15 +39,26 @@ func servicePrograms() (names []string) {
 
 func (l *Lab) sites() []string { return append([]string{v1alpha1.DefaultSite}, l.options.Sites...) }
 
-// installCasement does what the chart does, with processes in place of pods.
 func (l *Lab) installCasement(ctx context.Context) error {
 	if l.options.Bare {
 		return nil
 	}
-	if err := errors.Join(install.CRDs(ctx, l.Client), install.JoinAccount(ctx, l.Client, Namespace), install.OperatorAccounts(ctx, l.Client, Namespace), l.startNATS()); err != nil {
+	return l.Install(ctx)
+}
+
+// Install puts Casement in a Bare lab, over whatever an earlier release left there. It creates only the objects
+// that compose does, which are a part of the chart's, and runs processes in place of pods.
+func (l *Lab) Install(ctx context.Context) error {
+	if err := install.Base(ctx, l.Client, Namespace); err != nil {
 		return err
 	}
-	if err := install.DefaultPool(ctx, l.Client, l.PoolSpec()); err != nil {
+	err := errors.Join(
+		install.ServiceAccounts(ctx, l.Client, Namespace),
+		install.DefaultPool(ctx, l.Client, l.PoolSpec()),
+		l.linkPrograms(ctx, servicePrograms()...),
+		l.startNATS(),
+	)
+	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -57,7 +68,7 @@ func (l *Lab) installCasement(ctx context.Context) error {
 			count = 1
 		}
 		group.Go(func() error {
-			if err := l.createAccount(ctx, service); err != nil {
+			if err := l.writeKubeconfig(ctx, service); err != nil {
 				return err
 			}
 			return l.Scale(ctx, service, count)
@@ -69,12 +80,9 @@ func (l *Lab) installCasement(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (l *Lab) createAccount(ctx context.Context, service Service) error {
+func (l *Lab) writeKubeconfig(ctx context.Context, service Service) error {
 	if service == Configurator {
 		return nil
-	}
-	if err := install.Account(ctx, l.Client, Namespace, string(service)); err != nil {
-		return err
 	}
 	config, err := l.Cluster.AsServiceAccount(ctx, Namespace, install.AccountName(string(service)))
 	if err != nil {

@@ -47,7 +47,7 @@ func newServe(g *globals) *cobra.Command {
 		Use:   "serve",
 		Short: "Run all four services and NATS in this process",
 		Long: `Run all four services and NATS in this process, with the kubeconfig's credentials, which must be a cluster administrator's.
-It first installs the CRDs, the namespace, the join, viewer and admin accounts and the default pool. Do not run it beside the Helm chart.
+It first installs the CRDs, the namespace, the accounts and the default pool. Do not run it beside the Helm chart.
 
 Each flag can also be set in the environment: --log-level is CASEMENT_LOG_LEVEL.`,
 		Args: cobra.NoArgs,

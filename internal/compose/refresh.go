@@ -55,7 +55,7 @@ func (v *Volumes) Refresh(ctx context.Context, log *slog.Logger) {
 // renewTokens returns when to call it again, by the wall clock, which goes on while a laptop sleeps.
 func (v *Volumes) renewTokens(ctx context.Context) (time.Time, error) {
 	life := tokenLife
-	for _, service := range accounts {
+	for _, service := range install.Services {
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: v.namespace, Name: install.AccountName(service)}}
 		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLife.Seconds()))}}
 		if err := v.client.SubResource("token").Create(ctx, account, request); err != nil {

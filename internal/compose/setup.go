@@ -25,9 +25,6 @@ import (
 	"github.com/casement-project/casement/internal/natsd"
 )
 
-// accounts are the services that use Kubernetes.
-var accounts = []string{"watcher", "drainer", "csr-approver"}
-
 // passwordFiles says where each NATS user's password is kept.
 var passwordFiles = map[bus.User]string{
 	bus.Watcher:                            "watcher/nats-password",
@@ -67,10 +64,10 @@ func (v *Volumes) Setup(ctx context.Context) error {
 	if err := install.DefaultPool(ctx, v.client, v1alpha1.PoolSpec{}); err != nil {
 		return err
 	}
-	for _, service := range accounts {
-		if err := install.Account(ctx, v.client, v.namespace, service); err != nil {
-			return err
-		}
+	if err := install.ServiceAccounts(ctx, v.client, v.namespace); err != nil {
+		return err
+	}
+	for _, service := range install.Services {
 		if err := v.writeKubeconfig(service); err != nil {
 			return err
 		}

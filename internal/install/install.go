@@ -22,7 +22,8 @@ import (
 	"github.com/casement-project/casement/deploy/helm"
 )
 
-// Base installs what Casement needs wherever its services run: the CRDs, the namespace, and the join, viewer and admin accounts.
+// Base installs what Casement needs wherever its services run: the CRDs, the namespace, the join, viewer and admin accounts,
+// and on OpenShift the account of the hosts' cloud-node-manager.
 func Base(ctx context.Context, c client.Client, namespace string) error {
 	if err := CRDs(ctx, c); err != nil {
 		return err
@@ -30,7 +31,11 @@ func Base(ctx context.Context, c client.Client, namespace string) error {
 	if err := Namespace(ctx, c, namespace); err != nil {
 		return err
 	}
-	return errors.Join(JoinAccount(ctx, c, namespace), OperatorAccounts(ctx, c, namespace))
+	return errors.Join(
+		JoinAccount(ctx, c, namespace),
+		operatorAccounts(ctx, c, namespace),
+		onOpenShift(c, func() error { return cloudNodeManager(ctx, c, namespace) }),
+	)
 }
 
 // fieldOwner is Helm's own name. Helm 4 applies the CRDs at each install, and would stop at fields that an earlier

@@ -1,25 +1,52 @@
 package install
 
 import (
+	"bytes"
 	"context"
-	"errors"
+	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
+	configv1 "github.com/openshift/api/config/v1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/casement-project/casement/deploy/helm"
+	"github.com/casement-project/casement/internal/openshift"
 )
 
-// OpenShiftRules lets the watcher's account read OpenShift's settings and look after Machines.
-func OpenShiftRules(ctx context.Context, c client.Client, namespace string) error {
-	return grant(ctx, c, newAccount(namespace, AccountName("watcher")), "openshift")
+const cloudPolicyFile = "files/cloud-node-manager-policy.yaml"
+
+// onOpenShift calls install if the cluster is OpenShift.
+func onOpenShift(c client.Client, install func() error) error {
+	_, err := c.RESTMapper().KindFor(configv1.GroupVersion.WithResource("infrastructures"))
+	if meta.IsNoMatchError(err) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("find out whether the cluster is OpenShift: %w", err)
+	}
+	return install()
 }
 
-// CloudNodeManager creates the account that Azure's cloud-node-manager has on each host, and the Secret for its token.
-func CloudNodeManager(ctx context.Context, c client.Client, namespace string) error {
-	const service = "cloud-node-manager"
-	name := AccountName(service)
-	return errors.Join(Account(ctx, c, namespace, service), create(ctx, c, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Annotations: map[string]string{corev1.ServiceAccountNameKey: name}},
-		Type:       corev1.SecretTypeServiceAccountToken,
-	}))
+// cloudNodeManager creates the account of Azure's cloud-node-manager, after the policy that holds each of its tokens to one Node.
+func cloudNodeManager(ctx context.Context, c client.Client, namespace string) error {
+	spec, err := helm.Files.ReadFile(cloudPolicyFile)
+	if err != nil {
+		return err
+	}
+	name := metav1.ObjectMeta{Name: openshift.CloudNodeManager}
+	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: name}
+	if err := yaml.UnmarshalStrict(bytes.ReplaceAll(spec, []byte("NAMESPACE"), []byte(namespace)), &policy.Spec); err != nil {
+		return fmt.Errorf("%s: %w", cloudPolicyFile, err)
+	}
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+		PolicyName:        policy.Name,
+		ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+	}}
+	if err := applyAll(ctx, c, policy, binding); err != nil {
+		return err
+	}
+	return Account(ctx, c, namespace, "cloud-node-manager")
 }

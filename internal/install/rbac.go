@@ -29,9 +29,22 @@ func JoinAccount(ctx context.Context, c client.Client, namespace string) error {
 	return applyAll(ctx, c, account, clusterBinding(account, "system:node-bootstrapper"))
 }
 
-// OperatorAccounts creates the viewer and the admin, whose tokens the CLI borrows for the admin API.
-func OperatorAccounts(ctx context.Context, c client.Client, namespace string) error {
+// operatorAccounts creates the viewer and the admin, whose tokens the CLI borrows for the admin API.
+func operatorAccounts(ctx context.Context, c client.Client, namespace string) error {
 	return errors.Join(Account(ctx, c, namespace, "viewer"), Account(ctx, c, namespace, "admin"))
+}
+
+// Services are those that use Kubernetes, and so have an account.
+var Services = []string{"watcher", "drainer", "csr-approver"}
+
+// ServiceAccounts creates the accounts of services that run apart, as under compose.
+func ServiceAccounts(ctx context.Context, c client.Client, namespace string) error {
+	for _, service := range Services {
+		if err := Account(ctx, c, namespace, service); err != nil {
+			return err
+		}
+	}
+	return onOpenShift(c, func() error { return grant(ctx, c, newAccount(namespace, AccountName("watcher")), "openshift") })
 }
 
 // Account creates a ServiceAccount with the rules in files/rbac/SERVICE.yaml.

@@ -35,7 +35,7 @@ const (
 	LabelIgnore = "windowsmachineconfig.openshift.io/ignore"
 )
 
-// CloudNodeManager is the ServiceAccount of Azure's cloud-node-manager, and the Secret that holds its token.
+// CloudNodeManager is the ServiceAccount of Azure's cloud-node-manager, and the admission policy that limits it.
 const CloudNodeManager = "casement-cloud-node-manager"
 
 // AddToScheme registers the types. A client must not be in use meanwhile.

@@ -25,8 +25,6 @@ const (
 
 	cloudConfigPath         = configDir + `\cloud.conf`
 	credentialProvidersPath = configDir + `\credential-providers.yaml`
-	cloudKubeconfigPath     = configDir + `\cloud-node-manager.kubeconfig`
-	cloudTokenPath          = configDir + `\cloud-node-manager.token`
 )
 
 // Naming mirrors casementv1.Naming.
@@ -116,36 +114,6 @@ func withExeNames(config string) (string, error) {
 	}
 	out, err := yaml.Marshal(parsed)
 	return string(out), err
-}
-
-const cloudKubeconfigForm = `apiVersion: v1
-kind: Config
-clusters:
-- name: cluster
-  cluster:
-    certificate-authority: %q
-    server: %q
-users:
-- name: cloud-node-manager
-  user:
-    tokenFile: %q
-contexts:
-- name: cloud-node-manager
-  context:
-    cluster: cluster
-    user: cloud-node-manager
-current-context: cloud-node-manager
-`
-
-// cloudFiles keeps the token in a file of its own, which the program reads again by itself when it changes.
-func cloudFiles(cluster Cluster) []File {
-	if cluster.CloudNodeToken == "" {
-		return nil
-	}
-	return []File{
-		{Path: cloudKubeconfigPath, Content: fmt.Sprintf(cloudKubeconfigForm, caPath, cluster.APIServer, cloudTokenPath)},
-		{Path: cloudTokenPath, Content: cluster.CloudNodeToken, Secret: true},
-	}
 }
 
 // Ask returns what a probe needs to name a node. machine is empty for a host that is no Machine's.

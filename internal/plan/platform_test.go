@@ -65,9 +65,6 @@ func describePlatform(t *testing.T, o plan.OpenShift) string {
 		CA: "THE CLUSTER'S CA\n", KubeletClientCA: "THE KUBELET'S CLIENT CA\n", Network: v1alpha1.NetworkHybridOverlay, OpenShift: &o,
 		Registries: []plan.Registry{{Host: "registry.test", Mirrors: []plan.Mirror{{Location: "mirror.test/v2/team", DigestOnly: true}}}},
 	}
-	if o.Platform == plan.PlatformAzure {
-		cluster.CloudNodeToken = "THE TOKEN\n"
-	}
 	spec := poolFrom(t, `{payload: {wmco: "file:///wmco"}, exporter: {}}`)
 	in, err := plan.NewInputs(spec, cluster, "v1.36.2")
 	if err != nil {
@@ -86,6 +83,9 @@ func describePlatform(t *testing.T, o plan.OpenShift) string {
 		t.Fatal(err)
 	}
 	p := plan.Render(revision, live, plan.Host{ID: "HOST-ID", NodeName: "NODE", NodeIP: "192.0.2.7", Machine: "MACHINE"})
+	if live.NeedsCloudToken() {
+		plan.CloudToken{Value: "THE TOKEN\n"}.AddTo(p.GetLive())
+	}
 
 	var b strings.Builder
 	line := func(label string, words ...string) {

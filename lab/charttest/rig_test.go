@@ -117,10 +117,11 @@ func images(e *labtest.Env) map[string]pods.Image {
 	return all
 }
 
-// wmco has this machine's cp, and one file of a payload.
+// wmco has this machine's cp, and the lab's payload or else one file of one.
 func wmco(e *labtest.Env) pods.Image {
 	cp := must(exec.LookPath("cp"))
 	files := map[string]string{"/usr/bin/cp": cp, "/payload/kube-node/kubelet.exe.tar.gz": e.AgentPath}
+	addPayload(e, files)
 	libraries, _ := exec.CommandContext(e.Ctx, "ldd", cp).Output() // It fails for a static program.
 	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1) {
 		files[library] = library

@@ -47,7 +47,7 @@ type variant func(*v1alpha1.PoolSpec, *plan.Cluster, *plan.Secrets)
 
 func onOpenShift(platform string) variant {
 	return func(pool *v1alpha1.PoolSpec, cluster *plan.Cluster, _ *plan.Secrets) {
-		pool.Payload.WMCO, cluster.Network, cluster.CloudNodeToken = "file:///payload", v1alpha1.NetworkHybridOverlay, "token"
+		pool.Payload.WMCO, cluster.Network = "file:///payload", v1alpha1.NetworkHybridOverlay
 		cluster.OpenShift = &plan.OpenShift{
 			Platform: platform, MetadataURL: "http://127.0.0.1:1", ServiceNetwork: "198.19.0.0/16", CloudProvider: "external", CredentialProviders: workersProviders,
 		}

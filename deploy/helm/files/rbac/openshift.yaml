@@ -17,6 +17,12 @@ cluster:
     resources: [deployments]
     resourceNames: [windows-machine-config-operator]
     verbs: [list, watch]
+own:
+  # On Azure, each host gets a token that is bound to its Node.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [casement-cloud-node-manager]
+    verbs: [create]
 namespaces:
   openshift-config:
     # The Proxy names the ConfigMap with its CA.

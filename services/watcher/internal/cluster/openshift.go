@@ -65,7 +65,6 @@ func (r *Reader) readOpenShift(ctx context.Context, c *plan.Cluster, last *memor
 		{"the proxy's CA", r.readProxyCA},
 		{"the image mirrors", r.readMirrors},
 		{"the pull secret", r.readPullSecret},
-		{"cloud-node-manager's token", func(ctx context.Context) (setting, error) { return r.readCloudToken(ctx, c.OpenShift.Platform) }},
 	} {
 		set, err := input.read(ctx)
 		switch {
@@ -110,7 +109,6 @@ func (r *Reader) watchOpenShift(ctx context.Context, stale mirror.Signal) {
 	watch(ctx, w, "", openshift.WMCODeployment, &appsv1.Deployment{}, &appsv1.DeploymentList{})
 	watch(ctx, w, openshift.ConfigNamespace, "", &corev1.ConfigMap{}, &corev1.ConfigMapList{})
 	watch(ctx, w, openshift.ConfigNamespace, pullSecret, &corev1.Secret{}, &corev1.SecretList{})
-	watch(ctx, w, r.Namespace, openshift.CloudNodeManager, &corev1.Secret{}, &corev1.SecretList{})
 }
 
 type watches struct {

@@ -109,14 +109,6 @@ func (r *Reader) readProxy(ctx context.Context) (setting, error) {
 	return func(c *plan.Cluster) { c.Proxy = proxy }, nil
 }
 
-func (r *Reader) readCloudToken(ctx context.Context, platform string) (setting, error) {
-	if platform != plan.PlatformAzure {
-		return func(*plan.Cluster) {}, nil
-	}
-	token, err := r.secretKey(ctx, r.Namespace, openshift.CloudNodeManager, corev1.ServiceAccountTokenKey)
-	return func(c *plan.Cluster) { c.CloudNodeToken = string(token) }, err
-}
-
 func (r *Reader) secretKey(ctx context.Context, namespace, name, key string) ([]byte, error) {
 	var secret corev1.Secret
 	if err := r.get(ctx, "Secret", namespace, name, &secret); err != nil {

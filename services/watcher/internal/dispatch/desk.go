@@ -82,6 +82,9 @@ func (d *Desk) tryClaim(ctx context.Context, from bus.User, request *casementv1.
 	response.Sequence, response.Ttl = uint64(h.Status.Sequence), durationpb.New(d.Memory.ttl)
 	if a := response.GetHost(); a != nil {
 		a.Request.Sequence = response.GetSequence()
+		if err := d.addCloudToken(ctx, h, a.GetRequest().GetPlan().GetLive()); err != nil {
+			return nil, err
+		}
 		if Joins(h) {
 			if a.Request.JoinToken, h.Status.Join, err = d.Tokens.Mint(ctx, h); err != nil {
 				d.Log.Warn("cannot issue a join token", "host", h.Name, "error", err)

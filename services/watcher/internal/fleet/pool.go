@@ -112,7 +112,7 @@ func (p *pool) summarize() {
 // UpToDate reports whether a host runs its pool's revision and live part.
 func UpToDate(s *v1alpha1.HostStatus, target *pools.Target) bool {
 	return target != nil && target.Live != nil && s.Facts != nil && s.Revision == target.RevisionName() &&
-		s.Facts.Revision == s.Revision && s.Facts.LiveHash == target.Live.Hash(s.NodeIP) && !s.Facts.AgentOutdated
+		s.Facts.Revision == s.Revision && target.Live.Matches(s.Facts.LiveHash, s.NodeIP) && !s.Facts.AgentOutdated
 }
 
 func (p *pool) condition(kind string, holds bool) {

@@ -83,7 +83,10 @@ func (m *machine) needsJoin() bool {
 }
 
 func (m *machine) liveIsStale() bool {
-	return m.Pool != nil && m.Pool.Live != nil && (m.s.Facts.LiveHash != m.Pool.Live.Hash(m.s.NodeIP) || m.s.Facts.AgentOutdated)
+	if m.Pool == nil || m.Pool.Live == nil {
+		return false
+	}
+	return !m.Pool.Live.Matches(m.s.Facts.LiveHash, m.s.NodeIP) || m.s.Facts.AgentOutdated || m.cloudTokenDue()
 }
 
 // wanted is the disruption that the host is due for.

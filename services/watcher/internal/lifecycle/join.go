@@ -106,7 +106,7 @@ func (m *machine) awaitReady() bool {
 	switch {
 	case m.node == nil:
 		return m.cancel() && m.goTo(v1alpha1.StepActivate)
-	case m.nodeReady() && m.s.Facts.Healthy:
+	case m.nodeReady() && m.s.Facts.Healthy && !m.cloudTokenDue():
 		return m.cancel() && m.goTo(v1alpha1.StepRelease)
 	case m.nodeReady() && !m.liveIsStale():
 		m.poll() // Services that follow the pod network, such as kube-proxy, start after the activation.
