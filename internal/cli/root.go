@@ -74,6 +74,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newCompose(g),
 		newDecode(),
+		newNetwork(g),
 		newPayload(),
 		newServe(g),
 		newSetup(g),

@@ -23,7 +23,7 @@ import (
 )
 
 // Base installs what Casement needs wherever its services run: the CRDs, the namespace, the join, viewer and admin accounts,
-// and on OpenShift the account of the hosts' cloud-node-manager.
+// the role of the hosts' kube-proxy, and on OpenShift the account of the hosts' cloud-node-manager.
 func Base(ctx context.Context, c client.Client, namespace string) error {
 	if err := CRDs(ctx, c); err != nil {
 		return err
@@ -33,6 +33,7 @@ func Base(ctx context.Context, c client.Client, namespace string) error {
 	}
 	return errors.Join(
 		JoinAccount(ctx, c, namespace),
+		nodeProxierBinding(ctx, c),
 		operatorAccounts(ctx, c, namespace),
 		onOpenShift(c, func() error { return cloudNodeManager(ctx, c, namespace) }),
 	)

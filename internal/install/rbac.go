@@ -29,6 +29,15 @@ func JoinAccount(ctx context.Context, c client.Client, namespace string) error {
 	return applyAll(ctx, c, account, clusterBinding(account, "system:node-bootstrapper"))
 }
 
+// nodeProxierBinding lets kube-proxy and flanneld, which run with the kubelet's identity, watch Services and Nodes.
+func nodeProxierBinding(ctx context.Context, c client.Client) error {
+	return apply(ctx, c, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "casement-node-proxier"},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "system:node-proxier"},
+		Subjects:   []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:nodes"}},
+	})
+}
+
 // operatorAccounts creates the viewer and the admin, whose tokens the CLI borrows for the admin API.
 func operatorAccounts(ctx context.Context, c client.Client, namespace string) error {
 	return errors.Join(Account(ctx, c, namespace, "viewer"), Account(ctx, c, namespace, "admin"))

@@ -21,7 +21,7 @@ const configurationPage = "../../docs/configuration.md"
 
 // placeholders stand, in the page, for each of several names.
 var placeholders = map[string][]string{
-	"PROGRAM": {"kubelet", "containerd", "exporter"},
+	"PROGRAM": {"kubelet", "containerd", "exporter", "kubeProxy", "flanneld", "cniPlugins"},
 	"SERVICE": {"watcher", "configurator", "drainer", "csrApprover"},
 }
 

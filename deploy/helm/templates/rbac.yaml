@@ -14,6 +14,19 @@ automountServiceAccountToken: false
 {{- end }}
 ---
 {{ include "casement.binding" (list $ "join" "join" "" "system:node-bootstrapper") }}
+---
+# kube-proxy and flanneld run with the kubelet's identity, and must go on after an uninstall.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: casement-node-proxier
+  labels:
+    {{- include "casement.labels" (list $ "node-proxier") | nindent 4 }}
+  annotations:
+    {{- include "casement.keep" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:node-proxier"}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:nodes"}
 {{- range $file, $account := $grants }}
 {{- $path := printf "files/rbac/%s.yaml" $file }}
 {{- $rules := $.Files.Get $path | required (print "the chart lacks " $path) | fromYaml }}

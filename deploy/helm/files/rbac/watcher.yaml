@@ -41,13 +41,20 @@ cluster:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # casement check --cluster.
+  # Which pod network the cluster has, and whether it suits Windows. The ConfigMaps' namespaces may not exist.
   - apiGroups: [apps]
     resources: [daemonsets]
-    verbs: [list]
-  - apiGroups: [crd.projectcalico.org]
-    resources: [ippools, ipamconfigs]
-    verbs: [list]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kube-flannel-cfg, kubernetes-services-endpoint, kubeadm-config]
+    verbs: [get]
+  - apiGroups: [operator.tigera.io]
+    resources: [installations]
+    verbs: [get]
+  - apiGroups: [crd.projectcalico.org, projectcalico.org]
+    resources: [ippools, ipamconfigs, ipamconfigurations]
+    verbs: [get, list]
 own:
   # A watcher that is given no certificate for the admin API publishes the CA of its own.
   - apiGroups: [""]
