@@ -6,11 +6,11 @@ tool = $$(go run ./lab/cmd/casement-tool $(1))
 # What runs on Windows, and so is checked for Windows too.
 WINDOWS_PACKAGES := ./agent/... ./cmd/casement-agent ./lab/cmd/casement-lab-sshd ./lab/cmd/casement-lab-restart
 # Tests behind these tags have make targets of their own.
-TEST_TAGS := wine,compose,dist
+TEST_TAGS := wine,compose,dist,upgrade
 # The protobuf schema that later releases must stay compatible with.
 SCHEMA_BASELINE := proto/baseline.binpb
 
-.PHONY: demo build test test-windows test-host lint generate check-generated schema-baseline
+.PHONY: demo build test test-windows test-upgrade test-host lint generate check-generated schema-baseline
 
 demo: build
 	@bin/casement-lab demo
@@ -27,6 +27,10 @@ test:
 
 test-windows:
 	go test -count=1 -timeout=60m -tags=wine ./lab/winetest
+
+# Needs git history, and Wine for the last package. lab/suites/upgrade/release names the release.
+test-upgrade:
+	go test -count=1 -timeout=60m -tags=upgrade ./lab/suites/upgrade/...
 
 # Runs the contract suite on a Windows machine that is not a node: make test-host HOST=Administrator@win-1
 # SSH_FLAGS go to both ssh and scp.

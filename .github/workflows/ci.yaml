@@ -43,16 +43,20 @@ jobs:
       image: golang:1.26-bookworm
       options: --privileged
     steps:
+      # The upgrade test builds the last release from history.
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: actions/cache@v4
         with:
           path: ~/.cache/casement
-          key: tools-wine-${{ hashFiles('lab/toolchain/**', 'lab/wine/template/**') }}
+          key: tools-wine-${{ hashFiles('lab/toolchain/**', 'lab/wine/template/**', 'lab/suites/upgrade/release/**') }}
       - run: |
           git config --global --add safe.directory "$PWD"
           apt-get update
           apt-get install -y --no-install-recommends wine wine64 gcc-mingw-w64-x86-64-win32 iproute2
       - run: make test-windows
+      - run: make test-upgrade
 
   windows:
     name: agent on ${{ matrix.runner }}
