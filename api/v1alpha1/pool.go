@@ -44,6 +44,7 @@ type WindowsPoolList struct {
 }
 
 // PoolSpec is a pool's settings. Changing payload, kubelet, proxy, network or host drains each node in turn.
+// Each Secret that it names must have the label casement.dev/usable-by-pools=true.
 type PoolSpec struct {
 	// +optional
 	Payload Payload `json:"payload,omitzero"`
@@ -51,7 +52,7 @@ type PoolSpec struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +kubebuilder:validation:Type=object
 	Kubelet *runtime.RawExtension `json:"kubelet,omitempty"`
-	// Proxy overrides the cluster's, for the kubelet and containerd.
+	// Proxy is merged over the cluster's, for the kubelet and containerd.
 	Proxy *Proxy `json:"proxy,omitempty"`
 	// +optional
 	Network Network `json:"network,omitzero"`
@@ -94,6 +95,9 @@ type PoolSpec struct {
 }
 
 // Payload says where the programs come from.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.mirror) || self.mirror.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?mirror.orValue('unset') == self.mirror",optionalOldSelf=true,message="mirror may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
+// +kubebuilder:validation:XValidation:rule="!has(self.wmco) || self.wmco.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?wmco.orValue('unset') == self.wmco",optionalOldSelf=true,message="wmco may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
 type Payload struct {
 	// Kubelet defaults to the official build, at the cluster's version when the pool is first seen.
 	Kubelet *Download `json:"kubelet,omitempty"`
@@ -112,37 +116,41 @@ type Payload struct {
 	CNIPlugins *Download `json:"cniPlugins,omitempty"`
 	// Mirror replaces "https://" in the default downloads, as in file:///payload/ for a folder
 	// that `casement payload fetch` filled.
+	// +kubebuilder:validation:MaxLength=8192
 	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	Mirror string `json:"mirror,omitempty"`
 	// PauseImage is the pod sandbox's image.
 	PauseImage string `json:"pauseImage,omitempty"`
 	// WMCO is a copy of the /payload folder of a WMCO image. Every program that the pool does not name comes from it.
 	// Its contents must never change: give each image a folder of its own.
+	// +kubebuilder:validation:MaxLength=8192
 	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	WMCO string `json:"wmco,omitempty"`
+	// Credentials are for downloads that need them. Changing them drains nothing.
+	// +listType=map
+	// +listMapKey=urlPrefix
+	// +kubebuilder:validation:MaxItems=50
+	Credentials []PayloadCredential `json:"credentials,omitempty"`
 }
 
 // Download is a plain file, a tar.gz or a zip.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.url) || has(self.sha256) || has(self.sha256URL)",message="a url needs sha256 or sha256URL"
+// +kubebuilder:validation:XValidation:rule="!has(self.url) || self.url.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?url.orValue('unset') == self.url",optionalOldSelf=true,message="url may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
+// +kubebuilder:validation:XValidation:rule="!has(self.sha256URL) || self.sha256URL.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?sha256URL.orValue('unset') == self.sha256URL",optionalOldSelf=true,message="sha256URL may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
 type Download struct {
 	// Version picks an official release or, beside a URL, says what is there.
 	// +kubebuilder:validation:Pattern=`^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$`
 	Version string `json:"version,omitempty"`
+	// +kubebuilder:validation:MaxLength=8192
 	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	URL string `json:"url,omitempty"`
 	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{64}$`
 	SHA256 string `json:"sha256,omitempty"`
 	// SHA256URL is a checksum file, read when SHA256 is empty.
+	// +kubebuilder:validation:MaxLength=8192
 	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	SHA256URL string `json:"sha256URL,omitempty"`
-}
-
-// Proxy holds the usual three variables.
-type Proxy struct {
-	HTTPProxy  string `json:"httpProxy,omitempty"`
-	HTTPSProxy string `json:"httpsProxy,omitempty"`
-	NoProxy    string `json:"noProxy,omitempty"`
 }
 
 // NetworkMode says who runs pod networking.
@@ -179,6 +187,8 @@ type HostSettings struct {
 }
 
 // Registry sends pulls from one registry to mirrors.
+//
+// +kubebuilder:validation:XValidation:rule="self.mirrors.all(m, !m.contains('@')) || oldSelf.?mirrors.orValue([]) == self.mirrors",optionalOldSelf=true,message="a mirror may not hold credentials: put them in a Secret and name it in spec.registryAuthSecret"
 type Registry struct {
 	// Host is the registry as image names spell it, with its port if any.
 	// +kubebuilder:validation:MaxLength=260
@@ -186,6 +196,8 @@ type Registry struct {
 	// Mirrors are tried in this order. Each is [http://]host[:port][/path].
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=512
 	Mirrors []string `json:"mirrors"`
 	// NeverContactSource stops the fall-back to the registry itself.
 	NeverContactSource bool `json:"neverContactSource,omitempty"`

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/casement-project/casement/deploy/helm"
+	"github.com/casement-project/casement/internal/plan"
 )
 
 // crdSchema checks an object as the API server would.
@@ -37,7 +38,7 @@ var percentage = regexp.MustCompile(`^(100|[1-9][0-9]?)%$`)
 
 // celRules holds each CEL rule of the CRDs in Go, which spares every binary a CEL interpreter.
 // A test fails when the CRDs gain a rule that is not here.
-var celRules = map[string]func(self any) bool{
+var celRules = withCredentialRules(map[string]func(self any) bool{
 	"isIP(self)": func(self any) bool {
 		s, _ := self.(string)
 		return checkIP(s) == nil
@@ -56,6 +57,25 @@ var celRules = map[string]func(self any) bool{
 		name, _, _ := unstructured.NestedString(fields, "metadata", "name")
 		return len(name) <= 63 && !strings.Contains(name, ".")
 	},
+})
+
+// withCredentialRules adds the rules that refuse credentials in a URL. Offline there is no stored value to let stand.
+func withCredentialRules(rules map[string]func(self any) bool) map[string]func(self any) bool {
+	add := func(field, empty, condition string, holds func(value string) bool) {
+		rules[fmt.Sprintf("%s || oldSelf.?%s.orValue(%s) == self.%[2]s", condition, field, empty)] = func(self any) bool {
+			fields, _ := self.(map[string]any)
+			return fields[field] == nil || holds(fmt.Sprint(fields[field]))
+		}
+	}
+	noLogin := func(value string) bool { return !strings.Contains(value, "@") }
+	for _, field := range []string{"url", "sha256URL", "mirror", "wmco"} {
+		add(field, "'unset'", fmt.Sprintf("!has(self.%s) || self.%[1]s.matches('%s')", field, plan.PublicURL), plan.PublicURL.MatchString)
+	}
+	for _, field := range []string{"httpProxy", "httpsProxy"} {
+		add(field, "'unset'", fmt.Sprintf("!has(self.%s) || !self.%[1]s.contains('@')", field), noLogin)
+	}
+	add("mirrors", "[]", "self.mirrors.all(m, !m.contains('@'))", noLogin)
+	return rules
 }
 
 func loadSchema(resource string) (*crdSchema, error) {

@@ -32,6 +32,8 @@ type Cluster struct {
 	RegistryAuth []byte
 	// TrustedCAs is PEM.
 	TrustedCAs string
+	// OwnSecrets names the Secrets that the user made for Casement itself. No pool may name one.
+	OwnSecrets []string
 
 	// Network is the mode that suits a new pool.
 	Network v1alpha1.NetworkMode

@@ -38,7 +38,6 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 	in := Inputs{
 		Payload:   *spec.Payload.DeepCopy(),
 		Kubelet:   kubelet,
-		Proxy:     cluster.Proxy,
 		Network:   cmp.Or(spec.Network.Mode, cluster.Network, v1alpha1.NetworkExternal),
 		Host:      spec.Host,
 		Exporter:  spec.Exporter != nil,
@@ -46,9 +45,10 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 		DNS:       cluster.DNS,
 		Domain:    cluster.Domain,
 	}
-	if spec.Proxy != nil {
-		in.Proxy = *spec.Proxy
+	if in.Proxy, err = mergeProxy(spec.Proxy, cluster.Proxy); err != nil {
+		return Inputs{}, err
 	}
+	in.Payload.Credentials = nil          // Only configurators get them.
 	in.Payload.FollowControlPlane = false // It acts only through defaultKubelet.
 	if in.Payload.Kubelet == nil {
 		in.Payload.Kubelet = &v1alpha1.Download{}

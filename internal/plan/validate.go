@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -90,24 +89,4 @@ func validatePayload(p v1alpha1.Payload) error {
 		errs = append(errs, errors.New("spec.payload.followControlPlane cannot be used with spec.payload.kubelet"))
 	}
 	return errors.Join(errs...)
-}
-
-// validateURL does not quote the value, which may hold a password.
-func validateURL(field, value string) error {
-	if _, err := url.Parse(value); err != nil {
-		return fmt.Errorf("%s is not a URL", field)
-	}
-	return nil
-}
-
-func validateProxy(p v1alpha1.Proxy) error {
-	if strings.ContainsFunc(p.HTTPProxy+p.HTTPSProxy+p.NoProxy, unicode.IsControl) {
-		return errors.New("spec.proxy holds a line break or another control character")
-	}
-	for _, value := range []string{p.HTTPProxy, p.HTTPSProxy} {
-		if u, err := url.Parse(value); value != "" && (err != nil || u.Host == "") {
-			return errors.New("spec.proxy: httpProxy and httpsProxy must be URLs such as http://proxy:3128")
-		}
-	}
-	return nil
 }

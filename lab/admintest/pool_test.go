@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -40,9 +41,14 @@ func TestPlanForetellsARolloutThatIsPausedResumedAndFollowed(t *testing.T) {
 		t.Errorf("an unchanged host is in the plan:\n%s", out)
 	}
 
+	login := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: r.Pool + "-proxy", Labels: lab.UsableByPools()},
+		StringData: map[string]string{"username": "user", "password": "hunter2"},
+	}
+	r.Must(r.Client.Create(r.Ctx, login))
 	change := func(p *v1alpha1.PoolSpec) {
 		p.Kubelet = &runtime.RawExtension{Raw: []byte(`{"maxPods": 77}`)}
-		p.Proxy = &v1alpha1.Proxy{HTTPProxy: "http://user:hunter2@proxy.lab.test:3128", NoProxy: "*"}
+		p.Proxy = &v1alpha1.Proxy{HTTPProxy: "http://proxy.lab.test:3128", NoProxy: "*", Secret: login.Name}
 	}
 	out := r.casement("plan", "-f", r.poolFile(change)).succeeds("^drain +"+hosts[0].DNSName, "^drain +"+hosts[1].DNSName, `^\+.*maxPods.*77`, `^\+.*\*@proxy.lab.test`, "2 to drain")
 	if strings.Contains(out, "hunter2") {

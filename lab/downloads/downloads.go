@@ -30,12 +30,17 @@ type Server struct {
 
 	mu     sync.Mutex
 	counts map[string]int
+	// protected holds the credentials that each protected URL needs.
+	protected map[string]credentials
 }
+
+type credentials struct{ user, password, query string }
 
 // Listen serves on host:port until Close, keeping its files in dir.
 func Listen(host string, port int, dir string) (*Server, error) {
 	address, ca := fmt.Sprintf("%s:%d", host, port), pki.NewCA("casement-lab-downloads")
 	s := &Server{CAFile: filepath.Join(dir, "ca.crt"), dir: dir, url: "https://" + address, counts: map[string]int{}}
+	s.protected = map[string]credentials{}
 	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(s.CAFile, ca.Cert, 0o644)); err != nil {
 		return nil, err
 	}
@@ -54,7 +59,12 @@ func (s *Server) Close() { _ = s.server.Close() }
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.counts[s.url+r.URL.Path]++
+	want, protected := s.protected[s.url+r.URL.Path]
 	s.mu.Unlock()
+	if user, password, _ := r.BasicAuth(); protected && want != (credentials{user, password, r.URL.RawQuery}) {
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
 	http.FileServer(http.Dir(s.dir)).ServeHTTP(w, r)
 }
 
@@ -72,6 +82,13 @@ func (s *Server) Publish(name string, data []byte) (url, digest string, err erro
 		return "", "", err
 	}
 	return s.url + path, digest, os.WriteFile(s.dir+path, data, 0o644)
+}
+
+// Protect serves a URL only to requests with this login and query. Any of them may be empty.
+func (s *Server) Protect(url, user, password, query string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.protected[url] = credentials{user, password, query}
 }
 
 // Count returns how often a URL has been asked for.

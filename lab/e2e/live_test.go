@@ -68,11 +68,11 @@ func TestLiveChangesPassADeadHostAndAHalfJoinedOneWithNoDrain(t *testing.T) {
 	e := labtest.Shared(t)
 	chain, key := newCertificate(e)
 	serving := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-tls"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-tls", Labels: lab.UsableByPools()},
 		Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key},
 	}
 	auth := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-auth"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-auth", Labels: lab.UsableByPools()},
 		Data:       map[string][]byte{corev1.DockerConfigJsonKey: []byte(`{"auths":{"z.lab.test:5000":{"username":"me","password":"pw"}}}`)},
 	}
 	create(e, serving)

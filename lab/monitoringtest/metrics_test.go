@@ -99,7 +99,7 @@ func scrapeAll(e *labtest.Env) (all string) {
 // exporterSecret stores a serving certificate for the pool's exporters.
 func exporterSecret(e *labtest.Env, pair pki.Pair) (name string) {
 	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-exporter"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-exporter", Labels: lab.UsableByPools()},
 		Type:       corev1.SecretTypeTLS,
 		Data:       map[string][]byte{corev1.TLSCertKey: pair.Cert, corev1.TLSPrivateKeyKey: pair.Key},
 	}

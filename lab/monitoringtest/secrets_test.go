@@ -60,7 +60,7 @@ func catchToken(h *lab.Host) <-chan string {
 	return token
 }
 
-// recordVersions keeps every version of every object of a kind, as JSON. Of a pool it keeps only the status.
+// recordVersions keeps every version of every object of a kind, as JSON.
 func recordVersions(e *labtest.Env, list client.ObjectList) (soFar func() string) {
 	watch, err := e.Client.Watch(e.Ctx, list)
 	e.Must(err)
@@ -68,9 +68,6 @@ func recordVersions(e *labtest.Env, list client.ObjectList) (soFar func() string
 	var versions screen
 	go func() {
 		for event := range watch.ResultChan() {
-			if pool, ok := event.Object.(*v1alpha1.WindowsPool); ok {
-				pool.Spec = v1alpha1.PoolSpec{}
-			}
 			_ = json.NewEncoder(&versions).Encode(event.Object) // It came from JSON.
 		}
 	}()
@@ -97,16 +94,21 @@ func TestNoSecretLeaksThroughAJoinAnUpgradeAndARemoval(t *testing.T) {
 
 	registryPassword, proxyPassword, exporter := rand.Text(), rand.Text(), pki.NewCA("exporters").Server("windows-exporter")
 	auth := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-registry"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-registry", Labels: lab.UsableByPools()},
 		Type:       corev1.SecretTypeDockerConfigJson,
 		StringData: map[string]string{corev1.DockerConfigJsonKey: `{"auths":{"mirror.lab.test":{"username":"me","password":"` + registryPassword + `"}}}`},
 	}
 	e.Must(e.Client.Create(e.Ctx, auth))
+	proxy := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool + "-proxy", Labels: lab.UsableByPools()},
+		StringData: map[string]string{"username": "me", "password": proxyPassword},
+	}
+	e.Must(e.Client.Create(e.Ctx, proxy))
 	tlsSecret := exporterSecret(e, exporter)
 	e.SetPool(func(pool *v1alpha1.PoolSpec) {
 		pool.Registries = []v1alpha1.Registry{{Host: "registry.lab.test", Mirrors: []string{"mirror.lab.test"}}}
 		pool.RegistryAuthSecret, pool.Exporter = auth.Name, &v1alpha1.Exporter{TLSSecret: tlsSecret}
-		pool.Proxy = &v1alpha1.Proxy{HTTPProxy: "http://me:" + proxyPassword + "@" + e.NewAddress() + ":3128"}
+		pool.Proxy = &v1alpha1.Proxy{HTTPProxy: "http://" + e.NewAddress() + ":3128", Secret: proxy.Name}
 	})
 	h := e.NewHost(lab.HostOptions{})
 	token := catchToken(h)
@@ -144,7 +146,7 @@ func TestNoSecretLeaksThroughAJoinAnUpgradeAndARemoval(t *testing.T) {
 	})
 	places["the metrics"] += scrapeAll(e)
 	places["the host's logs"] += filesOf(e, h, ".log")
-	places["a WindowsHost"], places["a pool's status"], places["a Node"], places["an Event"] = hosts(), pools(), nodes(), events()
+	places["a WindowsHost"], places["a pool"], places["a Node"], places["an Event"] = hosts(), pools(), nodes(), events()
 	places["an SSH command"] = strings.Join(h.Commands(), "\n")
 	for _, r := range e.Replicas("") {
 		places["the log of "+r.Name] = r.Log()

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/payload"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
@@ -47,7 +49,7 @@ func (b blobs) pick(digests []string) (picked []payload.File, ok bool) {
 
 // getPayload comes before the connection, so that a wrong download is refused with the host untouched.
 func (j *job) getPayload(ctx context.Context) error {
-	components := j.request.GetPlan().GetComponents()
+	components := takeDownloads(j.request.GetPlan())
 	switch j.verb {
 	case stage:
 		return j.getComponents(ctx, components)
@@ -65,6 +67,17 @@ func (j *job) getPayload(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// takeDownloads returns the plan's components and leaves the plan without their URLs, which may hold credentials.
+func takeDownloads(plan *casementv1.Plan) []*casementv1.Component {
+	var downloads []*casementv1.Component
+	for _, component := range plan.GetComponents() {
+		downloads = append(downloads, proto.CloneOf(component))
+		component.Url = ""
+		component.Sha256Url = ""
+	}
+	return downloads
 }
 
 func (j *job) getComponents(ctx context.Context, components []*casementv1.Component) error {

@@ -38,6 +38,8 @@ type Config struct {
 	APIServer     string
 	ClusterDNS    []string
 	ClusterDomain string
+	// OwnSecrets names the Secrets that the user made for Casement itself.
+	OwnSecrets []string
 	// MetadataURL and MachineAddressTimeout matter only on OpenShift.
 	MetadataURL           string
 	MachineAddressTimeout time.Duration
@@ -55,6 +57,7 @@ func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&c.APIServer, "api-server", "", "URL by which hosts reach the API server; the default comes from the cluster")
 	fs.StringSliceVar(&c.ClusterDNS, "cluster-dns", nil, "DNS addresses for pods; the default comes from the cluster")
 	fs.StringVar(&c.ClusterDomain, "cluster-domain", "", "the cluster's DNS domain; the default comes from the cluster")
+	fs.StringSliceVar(&c.OwnSecrets, "own-secrets", nil, "Secrets that you made for Casement itself, which no pool may name")
 	fs.StringVar(&c.MetadataURL, "metadata-url", "", "on OpenShift, where hosts on AWS or GCP ask for their node names; the default is the platform's metadata service")
 	fs.DurationVar(&c.MachineAddressTimeout, "machine-address-timeout", 15*time.Minute, "on OpenShift, how long a Windows Machine may have no address before that is reported")
 	fs.DurationVar(&c.ProbeInterval, "probe-interval", 10*time.Minute, "how often a settled host is looked at")
@@ -132,7 +135,10 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 		Events: events.NewRecorder(c.Scheme(), corev1.EventSource{Component: "casement-watcher"}),
 		Cluster: &cluster.Reader{
 			Client: c, Discovery: clientset.Discovery(), Namespace: config.Namespace,
-			Settings: cluster.Settings{APIServer: config.APIServer, DNS: config.ClusterDNS, Domain: config.ClusterDomain, MetadataURL: config.MetadataURL},
+			Settings: cluster.Settings{
+				APIServer: config.APIServer, DNS: config.ClusterDNS, Domain: config.ClusterDomain, MetadataURL: config.MetadataURL,
+				OwnSecrets: config.OwnSecrets,
+			},
 		},
 		Namespace: config.Namespace, ClaimTTL: config.ClaimTTL, ProbeInterval: config.ProbeInterval, MachineAddressTimeout: config.MachineAddressTimeout,
 		Storage: bus.Storage{Replicas: config.NATSReplicas, MaxEventBytes: config.MaxEventBytes},

@@ -68,8 +68,9 @@ spec:
           metadata:
             type: object
           spec:
-            description: PoolSpec is a pool's settings. Changing payload, kubelet,
-              proxy, network or host drains each node in turn.
+            description: |-
+              PoolSpec is a pool's settings. Changing payload, kubelet, proxy, network or host drains each node in turn.
+              Each Secret that it names must have the label casement.dev/usable-by-pools=true.
             properties:
               drain:
                 description: Drain is how nodes are emptied. Disruption budgets are
@@ -162,9 +163,11 @@ spec:
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       url:
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       version:
@@ -176,6 +179,16 @@ spec:
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: 'url may not hold credentials or a signature: put them
+                        in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: 'sha256URL may not hold credentials or a signature:
+                        put them in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   containerd:
                     description: Containerd defaults to the release that Casement
                       pins.
@@ -186,9 +199,11 @@ spec:
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       url:
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       version:
@@ -200,6 +215,43 @@ spec:
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: 'url may not hold credentials or a signature: put them
+                        in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: 'sha256URL may not hold credentials or a signature:
+                        put them in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
+                  credentials:
+                    description: Credentials are for downloads that need them. Changing
+                      them drains nothing.
+                    items:
+                      description: PayloadCredential gives the credentials for the
+                        downloads under a URL.
+                      properties:
+                        secret:
+                          description: Secret, in Casement's namespace, holds `username`
+                            and `password`, or a signed URL's `query`.
+                          minLength: 1
+                          type: string
+                        urlPrefix:
+                          description: URLPrefix is a server, a folder or one file.
+                            The longest that matches a download applies.
+                          maxLength: 2048
+                          pattern: ^https://[^/@?#]+(/[^?#]*)?$
+                          type: string
+                      required:
+                      - secret
+                      - urlPrefix
+                      type: object
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - urlPrefix
+                    x-kubernetes-list-type: map
                   exporter:
                     description: Exporter defaults to the windows_exporter release
                       that Casement pins.
@@ -210,9 +262,11 @@ spec:
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       url:
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       version:
@@ -224,6 +278,16 @@ spec:
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: 'url may not hold credentials or a signature: put them
+                        in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: 'sha256URL may not hold credentials or a signature:
+                        put them in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   flanneld:
                     description: Flanneld, for the network mode flannel, defaults
                       to the release that Casement pins. Any other needs sha256 or
@@ -235,9 +299,11 @@ spec:
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       url:
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       version:
@@ -249,6 +315,16 @@ spec:
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: 'url may not hold credentials or a signature: put them
+                        in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: 'sha256URL may not hold credentials or a signature:
+                        put them in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   followControlPlane:
                     description: FollowControlPlane upgrades a kubelet that names
                       no version whenever the API server's version changes.
@@ -263,9 +339,11 @@ spec:
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       url:
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       version:
@@ -277,6 +355,16 @@ spec:
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: 'url may not hold credentials or a signature: put them
+                        in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: 'sha256URL may not hold credentials or a signature:
+                        put them in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   kubelet:
                     description: Kubelet defaults to the official build, at the cluster's
                       version when the pool is first seen.
@@ -287,9 +375,11 @@ spec:
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       url:
+                        maxLength: 8192
                         pattern: ^(https|file)://
                         type: string
                       version:
@@ -301,10 +391,21 @@ spec:
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: 'url may not hold credentials or a signature: put them
+                        in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: 'sha256URL may not hold credentials or a signature:
+                        put them in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   mirror:
                     description: |-
                       Mirror replaces "https://" in the default downloads, as in file:///payload/ for a folder
                       that `casement payload fetch` filled.
+                    maxLength: 8192
                     pattern: ^(https|file)://
                     type: string
                   pauseImage:
@@ -314,19 +415,53 @@ spec:
                     description: |-
                       WMCO is a copy of the /payload folder of a WMCO image. Every program that the pool does not name comes from it.
                       Its contents must never change: give each image a folder of its own.
+                    maxLength: 8192
                     pattern: ^(https|file)://
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - message: 'mirror may not hold credentials or a signature: put them
+                    in a Secret and name it in spec.payload.credentials'
+                  optionalOldSelf: true
+                  rule: '!has(self.mirror) || self.mirror.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                    || oldSelf.?mirror.orValue(''unset'') == self.mirror'
+                - message: 'wmco may not hold credentials or a signature: put them
+                    in a Secret and name it in spec.payload.credentials'
+                  optionalOldSelf: true
+                  rule: '!has(self.wmco) || self.wmco.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                    || oldSelf.?wmco.orValue(''unset'') == self.wmco'
               proxy:
-                description: Proxy overrides the cluster's, for the kubelet and containerd.
+                description: Proxy is merged over the cluster's, for the kubelet and
+                  containerd.
                 properties:
+                  disabled:
+                    description: Disabled gives hosts no proxy, whatever the cluster
+                      has.
+                    type: boolean
                   httpProxy:
                     type: string
                   httpsProxy:
                     type: string
                   noProxy:
+                    description: NoProxy adds to the cluster's when the pool uses
+                      the cluster's proxy.
+                    type: string
+                  secret:
+                    description: Secret, in Casement's namespace, holds the proxy's
+                      `username` and `password`.
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - message: 'httpProxy may not hold credentials: put them in a Secret
+                    and name it in spec.proxy.secret'
+                  optionalOldSelf: true
+                  rule: '!has(self.httpProxy) || !self.httpProxy.contains(''@'') ||
+                    oldSelf.?httpProxy.orValue(''unset'') == self.httpProxy'
+                - message: 'httpsProxy may not hold credentials: put them in a Secret
+                    and name it in spec.proxy.secret'
+                  optionalOldSelf: true
+                  rule: '!has(self.httpsProxy) || !self.httpsProxy.contains(''@'')
+                    || oldSelf.?httpsProxy.orValue(''unset'') == self.httpsProxy'
               reboot:
                 description: Reboot is the pool's reboot policy.
                 properties:
@@ -355,7 +490,9 @@ spec:
                     mirrors:
                       description: Mirrors are tried in this order. Each is [http://]host[:port][/path].
                       items:
+                        maxLength: 512
                         type: string
+                      maxItems: 100
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: atomic
@@ -367,6 +504,12 @@ spec:
                   - host
                   - mirrors
                   type: object
+                  x-kubernetes-validations:
+                  - message: 'a mirror may not hold credentials: put them in a Secret
+                      and name it in spec.registryAuthSecret'
+                    optionalOldSelf: true
+                    rule: self.mirrors.all(m, !m.contains('@')) || oldSelf.?mirrors.orValue([])
+                      == self.mirrors
                 maxItems: 200
                 type: array
                 x-kubernetes-list-map-keys:

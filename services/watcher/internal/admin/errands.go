@@ -85,7 +85,7 @@ func (s *server) CheckHost(ctx context.Context, r *casementv1.CheckHostRequest) 
 	}
 	a := dispatch.Reach(h, &target.Pool.Spec, n.cluster.ID)
 	a.LeaveNoTrace = !listed
-	dispatch.AskForPreflight(a.GetRequest(), target.Revision)
+	dispatch.AskForPreflight(a.GetRequest(), target)
 	outcome, err := s.run(ctx, h, casementv1.Verb_VERB_PROBE, a)
 	if err != nil {
 		return nil, err

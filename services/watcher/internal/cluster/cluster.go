@@ -30,6 +30,8 @@ type Settings struct {
 	Domain    string
 	// MetadataURL replaces the metadata service that hosts on AWS and GCP ask for their names.
 	MetadataURL string
+	// OwnSecrets is as in plan.Cluster.
+	OwnSecrets []string
 }
 
 // Reader reads the cluster once, with no cache.
@@ -56,7 +58,7 @@ func (r *Reader) read(ctx context.Context, last *memory) (plan.Cluster, error) {
 	if err != nil {
 		return plan.Cluster{}, fmt.Errorf("read the API server's version: %w", err)
 	}
-	c := plan.Cluster{ID: string(system.UID), Version: version}
+	c := plan.Cluster{ID: string(system.UID), Version: version, OwnSecrets: r.Settings.OwnSecrets}
 	if !last.openShift {
 		if last.openShift, err = openshift.Detect(ctx, r.Discovery); err != nil {
 			return plan.Cluster{}, err

@@ -103,7 +103,7 @@ func (r *Reader) readProxy(ctx context.Context) (setting, error) {
 	}
 	// The status has what the network operator has checked, with the cluster's own networks added to noProxy.
 	proxy := v1alpha1.Proxy{HTTPProxy: object.Status.HTTPProxy, HTTPSProxy: object.Status.HTTPSProxy, NoProxy: object.Status.NoProxy}
-	if plan.Validate(v1alpha1.PoolSpec{Proxy: &proxy}) != nil {
+	if plan.CheckProxy(proxy) != nil {
 		return nil, errors.New("the Proxy's status does not hold URLs such as http://proxy:3128, each on one line")
 	}
 	return func(c *plan.Cluster) { c.Proxy = proxy }, nil

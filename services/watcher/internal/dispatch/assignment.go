@@ -63,9 +63,11 @@ func Reach(h *v1alpha1.WindowsHost, pool *v1alpha1.PoolSpec, clusterID string) *
 }
 
 // AskForPreflight makes a probe gather what preflight needs, and has the payload checked before the host is touched.
-func AskForPreflight(request *casementv1.AgentRequest, revision *plan.Revision) {
+func AskForPreflight(request *casementv1.AgentRequest, target *pools.Target) {
+	revision := target.Revision
 	request.Checks = &casementv1.Checks{ApiServer: revision.Kubelet.APIServer, DataRoot: cmp.Or(revision.DataRoot, `C:\`), Naming: revision.Naming.Ask("")}
 	request.Plan = &casementv1.Plan{Components: revision.Downloads()}
+	target.Downloads.AddTo(request.GetPlan().GetComponents())
 }
 
 // Joins reports whether the host's operation needs a join token.
@@ -86,7 +88,7 @@ func (v *View) HostAssignment(h *v1alpha1.WindowsHost) (*casementv1.HostAssignme
 	switch s.Operation.Verb {
 	case v1alpha1.VerbProbe:
 		if s.HostID == "" && target.Revision != nil {
-			AskForPreflight(request, target.Revision)
+			AskForPreflight(request, target)
 			request.Checks.Challenge = s.Operation.ID
 			request.Checks.Naming = target.Revision.Naming.Ask(h.MachineName())
 		}
@@ -107,6 +109,7 @@ func (v *View) HostAssignment(h *v1alpha1.WindowsHost) (*casementv1.HostAssignme
 			request.HealthTimeoutSeconds = uint32(max(min(target.Pool.Spec.HealthTimeout(), 2*time.Minute), time.Second).Seconds())
 		}
 		request.Plan = plan.Render(revision, live, plan.Host{ID: s.HostID, NodeName: s.NodeName, NodeIP: s.NodeIP, Machine: h.MachineName()})
+		target.Downloads.AddTo(request.GetPlan().GetComponents())
 		if task.Step == v1alpha1.StepSuspend && task.Deadline != nil {
 			request.Plan.RepairPausedUntil = timestamppb.New(task.Deadline.Time)
 		}

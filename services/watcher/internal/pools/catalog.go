@@ -74,13 +74,29 @@ func (c Catalog) index(name string) int {
 	return slices.IndexFunc(c.Revisions, func(r *plan.Revision) bool { return r.Name == name })
 }
 
+// revisionFor returns the stored revision that was made from these inputs, or else a new one.
+func (c Catalog) revisionFor(in plan.Inputs) (*plan.Revision, error) {
+	if r := c.Find(c.ByInputs[in.Key()]); r != nil {
+		return r, nil
+	}
+	// Revisions that differ only in a download's credentials may all match, and hosts run the target.
+	for _, r := range append([]*plan.Revision{c.Find(c.Target)}, c.Revisions...) {
+		if r != nil && c.ByInputs[in.KeyAsStoredIn(r)] == r.Name {
+			return r.WithPublicURLs(), nil
+		}
+	}
+	return plan.Resolve(in)
+}
+
 // with returns a copy whose target is r.
 func (c Catalog) with(key string, r *plan.Revision, inUse map[string]bool) Catalog {
 	c.Target = r.Name
 	c.ByInputs = maps.Collect(maps.All(c.ByInputs))
 	c.ByInputs[key] = r.Name
 	c.Revisions = slices.Clone(c.Revisions)
-	if c.index(r.Name) < 0 {
+	if i := c.index(r.Name); i >= 0 {
+		c.Revisions[i] = r
+	} else {
 		c.Revisions = append(c.Revisions, r)
 	}
 	old := c.Revisions[:max(len(c.Revisions)-spareRevisions, 0)]

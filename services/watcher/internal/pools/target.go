@@ -2,6 +2,7 @@ package pools
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,8 @@ type Target struct {
 	Revision *plan.Revision
 	// Live is nil while there is a fault.
 	Live *plan.Live
+	// Downloads holds the credentials that configurators download with.
+	Downloads plan.DownloadCredentials
 	// Catalog is what must be stored before any host is told of Revision.
 	Catalog Catalog
 }
@@ -66,14 +69,12 @@ func (t *Target) Reaches(revision string) bool {
 
 func (t *Target) resolve(in Inputs) error {
 	spec := t.Pool.Spec
-	if err := plan.Validate(spec); err != nil {
+	secrets, err := readSecrets(spec, in)
+	if err := errors.Join(plan.Validate(spec), err); err != nil {
 		return err
 	}
-	secrets, err := readSecrets(spec, in.Secret)
-	if err != nil {
-		return err
-	}
-	live, err := plan.NewLive(spec, in.Cluster, secrets)
+	t.Downloads = secrets.downloads
+	live, err := plan.NewLive(spec, in.Cluster, secrets.live)
 	if err != nil {
 		return err
 	}
@@ -88,11 +89,12 @@ func (t *Target) resolve(in Inputs) error {
 	if err != nil {
 		return err
 	}
-	revision := in.Catalog.Find(in.Catalog.ByInputs[inputs.Key()])
-	if revision == nil {
-		if revision, err = plan.Resolve(inputs); err != nil {
-			return err
-		}
+	if err := inputs.SetProxyLogin(secrets.proxy); err != nil {
+		return err
+	}
+	revision, err := in.Catalog.revisionFor(inputs)
+	if err != nil {
+		return err
 	}
 	if revision.KubeletLag(in.Cluster.Version) < 0 {
 		return fmt.Errorf("kubelet %s is newer than the API server, which is %s", revision.KubeletVersion, in.Cluster.Version)
@@ -100,22 +102,4 @@ func (t *Target) resolve(in Inputs) error {
 	t.Revision, t.Live, t.Catalog = revision, live, in.Catalog.with(inputs.Key(), revision, in.InUse)
 	t.Catalog.DefaultKubelet = pinned
 	return nil
-}
-
-func readSecrets(spec v1alpha1.PoolSpec, get func(string) *corev1.Secret) (secrets plan.Secrets, err error) {
-	read := func(name, field string) []byte {
-		if name == "" || err != nil {
-			return nil
-		}
-		if s := get(name); s != nil && len(s.Data[field]) > 0 {
-			return s.Data[field]
-		}
-		err = fmt.Errorf("there is no Secret %s with the key %s in Casement's namespace", name, field)
-		return nil
-	}
-	secrets.RegistryAuth = read(spec.RegistryAuthSecret, corev1.DockerConfigJsonKey)
-	if e := spec.Exporter; e != nil {
-		secrets.ExporterCert, secrets.ExporterKey = read(e.TLSSecret, corev1.TLSCertKey), read(e.TLSSecret, corev1.TLSPrivateKeyKey)
-	}
-	return secrets, err
 }

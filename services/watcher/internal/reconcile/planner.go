@@ -92,11 +92,7 @@ func (p *planner) readCatalogs(secrets map[string]*corev1.Secret) {
 // dependencies changes whenever the pool must be planned again, the cluster aside.
 func dependencies(pool *v1alpha1.WindowsPool, f facts) string {
 	key := fmt.Sprint(pool.UID, pool.Generation, f.clusterFault)
-	names := []string{pools.CatalogName(pool.Name), pool.Spec.RegistryAuthSecret}
-	if pool.Spec.Exporter != nil {
-		names = append(names, pool.Spec.Exporter.TLSSecret)
-	}
-	for _, name := range names {
+	for _, name := range append(pool.Spec.SecretNames(), pools.CatalogName(pool.Name)) {
 		if key += "/"; f.secrets[name] != nil {
 			key += f.secrets[name].ResourceVersion
 		}

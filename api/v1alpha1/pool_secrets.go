@@ -1,0 +1,54 @@
+package v1alpha1
+
+// The rules that refuse credentials in a URL let a stored value stand, with oldSelf: before Kubernetes 1.33 the API server
+// would otherwise refuse to write such a pool's status. They are on the URL's parent, since an error quotes the value that it is about.
+
+// LabelUsableByPools, with the value "true", lets pools name a Secret of Casement's namespace.
+const LabelUsableByPools = "casement.dev/usable-by-pools"
+
+// PayloadCredential gives the credentials for the downloads under a URL.
+type PayloadCredential struct {
+	// URLPrefix is a server, a folder or one file. The longest that matches a download applies.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https://[^/@?#]+(/[^?#]*)?$`
+	URLPrefix string `json:"urlPrefix"`
+	// Secret, in Casement's namespace, holds `username` and `password`, or a signed URL's `query`.
+	// +kubebuilder:validation:MinLength=1
+	Secret string `json:"secret"`
+}
+
+// Proxy holds the usual three variables. Each that is empty takes the cluster's value.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.httpProxy) || !self.httpProxy.contains('@') || oldSelf.?httpProxy.orValue('unset') == self.httpProxy",optionalOldSelf=true,message="httpProxy may not hold credentials: put them in a Secret and name it in spec.proxy.secret"
+// +kubebuilder:validation:XValidation:rule="!has(self.httpsProxy) || !self.httpsProxy.contains('@') || oldSelf.?httpsProxy.orValue('unset') == self.httpsProxy",optionalOldSelf=true,message="httpsProxy may not hold credentials: put them in a Secret and name it in spec.proxy.secret"
+type Proxy struct {
+	HTTPProxy  string `json:"httpProxy,omitempty"`
+	HTTPSProxy string `json:"httpsProxy,omitempty"`
+	// NoProxy adds to the cluster's when the pool uses the cluster's proxy.
+	NoProxy string `json:"noProxy,omitempty"`
+	// Secret, in Casement's namespace, holds the proxy's `username` and `password`.
+	Secret string `json:"secret,omitempty"`
+	// Disabled gives hosts no proxy, whatever the cluster has.
+	Disabled bool `json:"disabled,omitempty"`
+}
+
+// SecretNames lists the Secrets that the pool names.
+func (s *PoolSpec) SecretNames() []string {
+	var names []string
+	add := func(name string) {
+		if name != "" {
+			names = append(names, name)
+		}
+	}
+	add(s.RegistryAuthSecret)
+	if s.Exporter != nil {
+		add(s.Exporter.TLSSecret)
+	}
+	if s.Proxy != nil {
+		add(s.Proxy.Secret)
+	}
+	for _, credential := range s.Payload.Credentials {
+		add(credential.Secret)
+	}
+	return names
+}

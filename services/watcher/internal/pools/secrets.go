@@ -1,0 +1,149 @@
+package pools
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/plan"
+)
+
+// openShiftExporterSecret is issued by OpenShift for the chart's exporter Service, so the chart cannot label it.
+const openShiftExporterSecret = "casement-windows-exporter-tls"
+
+// secrets are the contents of those that a pool names.
+type secrets struct {
+	live      plan.Secrets
+	proxy     plan.ProxyLogin
+	downloads plan.DownloadCredentials
+}
+
+// secretReader collects every fault, so that the pool names all the steps to take at once.
+type secretReader struct {
+	Inputs
+	errs []error
+}
+
+func readSecrets(spec v1alpha1.PoolSpec, in Inputs) (secrets, error) {
+	r := &secretReader{Inputs: in}
+	all := secrets{downloads: plan.DownloadCredentials{}}
+	if s := r.usable(spec.RegistryAuthSecret); s != nil {
+		all.live.RegistryAuth = r.required(s, corev1.DockerConfigJsonKey)
+	}
+	if s := r.exporterSecret(spec.Exporter); s != nil {
+		all.live.ExporterCert = r.required(s, corev1.TLSCertKey)
+		all.live.ExporterKey = r.required(s, corev1.TLSPrivateKeyKey)
+	}
+	if spec.Proxy != nil {
+		if s := r.usable(spec.Proxy.Secret); s != nil {
+			all.proxy = r.proxyLogin(s)
+		}
+	}
+	for _, credential := range spec.Payload.Credentials {
+		if s := r.usable(credential.Secret); s != nil {
+			all.downloads[credential.URLPrefix] = r.downloadCredential(s)
+		}
+	}
+	return all, errors.Join(r.errs...)
+}
+
+func (r *secretReader) failf(format string, args ...any) {
+	r.errs = append(r.errs, fmt.Errorf(format, args...))
+}
+
+// usable returns nil for an empty name, and for a Secret that a pool may not have.
+func (r *secretReader) usable(name string) *corev1.Secret {
+	if name == "" {
+		return nil
+	}
+	switch s := r.Secret(name); {
+	case s == nil:
+		r.failf("there is no Secret %s in Casement's namespace", name)
+	case isOwn(s) || slices.Contains(r.Cluster.OwnSecrets, name):
+		r.failf("the Secret %s is Casement's own, and no pool may name it", name)
+	case s.Labels[v1alpha1.LabelUsableByPools] != "true":
+		r.failf("the Secret %s is not labelled for pools: run `kubectl -n %s label --overwrite secret %[1]s %[3]s=true`",
+			name, s.Namespace, v1alpha1.LabelUsableByPools)
+	default:
+		return s
+	}
+	return nil
+}
+
+func (r *secretReader) exporterSecret(exporter *v1alpha1.Exporter) *corev1.Secret {
+	if exporter == nil {
+		return nil
+	}
+	if exporter.TLSSecret == openShiftExporterSecret && r.Cluster.OpenShift != nil {
+		if s := r.Secret(exporter.TLSSecret); s != nil {
+			return s
+		}
+	}
+	return r.usable(exporter.TLSSecret)
+}
+
+// isOwn holds even for a Secret that someone has labelled, as `kubectl label secret --all` would.
+func isOwn(s *corev1.Secret) bool {
+	kind := string(s.Type)
+	return s.Name == v1alpha1.KeySecret || strings.HasPrefix(s.Name, "casement-admin-") || strings.HasPrefix(s.Name, "casement-nats-") ||
+		s.Labels["casement.dev/generated"] != "" || s.Type == corev1.SecretTypeServiceAccountToken ||
+		strings.HasPrefix(kind, "casement.dev/") || strings.HasPrefix(kind, "helm.sh/")
+}
+
+func (r *secretReader) required(s *corev1.Secret, key string) []byte {
+	if len(s.Data[key]) == 0 {
+		r.failf("the Secret %s has no key %s", s.Name, key)
+	}
+	return s.Data[key]
+}
+
+// line drops the line break that ends a value made from a file.
+func (r *secretReader) line(s *corev1.Secret, key string) string {
+	value := strings.TrimRight(string(s.Data[key]), "\r\n")
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		r.failf("the key %s of Secret %s must be one line of text", key, s.Name)
+	}
+	return value
+}
+
+// login is nil if the Secret has neither key.
+func (r *secretReader) login(s *corev1.Secret, userKey, passwordKey string) *url.Userinfo {
+	user := r.line(s, userKey)
+	if _, has := s.Data[passwordKey]; has {
+		return url.UserPassword(user, r.line(s, passwordKey))
+	}
+	if user != "" {
+		return url.User(user)
+	}
+	return nil
+}
+
+func (r *secretReader) proxyLogin(s *corev1.Secret) plan.ProxyLogin {
+	both := r.login(s, corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey)
+	login := plan.ProxyLogin{
+		HTTP:  cmp.Or(r.login(s, "httpUsername", "httpPassword"), both),
+		HTTPS: cmp.Or(r.login(s, "httpsUsername", "httpsPassword"), both),
+	}
+	if login == (plan.ProxyLogin{}) {
+		r.failf("the Secret %s has no keys username and password", s.Name)
+	}
+	return login
+}
+
+func (r *secretReader) downloadCredential(s *corev1.Secret) plan.Credential {
+	credential := plan.Credential{
+		User:  r.login(s, corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey),
+		Query: strings.TrimPrefix(r.line(s, "query"), "?"),
+	}
+	if credential == (plan.Credential{}) {
+		r.failf("the Secret %s has neither the keys username and password nor the key query", s.Name)
+	}
+	return credential
+}
