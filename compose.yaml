@@ -1,7 +1,7 @@
 # Casement beside a cluster, not in it. See docs/compose.md.
 #
 #   make images
-#   kubectl config view --minify --flatten > kubeconfig
+#   (umask 077; kubectl config view --minify --flatten > kubeconfig)
 #   docker compose up --detach
 name: casement
 
@@ -15,6 +15,8 @@ x-environment: &environment
   CASEMENT_NAMESPACE: ${CASEMENT_NAMESPACE:-casement}
   CASEMENT_KUBECONFIG: /run/casement/kubeconfig
   CASEMENT_NATS_URL: nats://nats:4222
+  # The connection never leaves this machine: it is on the private network of these containers.
+  CASEMENT_NATS_INSECURE_PLAINTEXT: "true"
   CASEMENT_NATS_PASSWORD_FILE: /run/casement/nats-password
 
 x-service: &service

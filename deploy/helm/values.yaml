@@ -95,6 +95,8 @@ nats:
     # Setting it leaves the chart's own NATS out.
     url: ""
     caConfigMap: ""
+    # Allows a server with no TLS, which exposes passwords and join tokens to the network.
+    insecurePlaintext: false
 
 # For every pod.
 pods:
@@ -117,10 +119,12 @@ ports:
 podDisruptionBudgets:
   enabled: true
 
-# Each list holds NetworkPolicy peers. An empty one admits everybody.
+# Each list holds NetworkPolicy peers.
 networkPolicy:
   enabled: true
+  # Beside Casement's own namespace. If it is empty, the chart looks for the namespaces that run Prometheus.
   metricsFrom: []
+  # These two ports need TLS and a credential. An empty list admits everybody.
   adminFrom: []
   sitesFrom: []
 

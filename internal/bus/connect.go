@@ -4,8 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/url"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -17,6 +21,8 @@ type Options struct {
 	URL          string
 	PasswordFile string
 	CAFile       string
+	// InsecurePlaintext allows a server off loopback to have no TLS.
+	InsecurePlaintext bool
 }
 
 // AddFlags binds the options to flags.
@@ -24,6 +30,42 @@ func (o *Options) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.URL, "nats-url", nats.DefaultURL, "NATS servers, comma-separated")
 	fs.StringVar(&o.PasswordFile, "nats-password-file", "", "file with this service's NATS password")
 	fs.StringVar(&o.CAFile, "nats-ca-file", "", "CA of the NATS servers; setting it requires TLS")
+	fs.BoolVar(&o.InsecurePlaintext, "nats-insecure-plaintext", false,
+		"allow NATS without TLS off loopback, which exposes passwords and join tokens to the network")
+}
+
+// IsLoopback reports whether a host's name or address is this machine's alone.
+func IsLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+func (o Options) onLoopback() bool {
+	for server := range strings.SplitSeq(o.URL, ",") {
+		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+			server = "nats://" + server
+		}
+		if u, err := url.Parse(server); err != nil || !IsLoopback(u.Hostname()) {
+			return false
+		}
+	}
+	return true
+}
+
+// tlsOptions keep the password, and the secrets in plans, off the network in plain text.
+func (o Options) tlsOptions(log *slog.Logger) []nats.Option {
+	switch {
+	case o.CAFile != "":
+		return []nats.Option{nats.RootCAs(o.CAFile)}
+	case o.InsecurePlaintext:
+		return nil
+	case o.onLoopback():
+		// The server may advertise others that are not on loopback.
+		return []nats.Option{nats.IgnoreDiscoveredServers()}
+	}
+	var once sync.Once
+	return []nats.Option{nats.Secure(), nats.ReconnectErrHandler(func(_ *nats.Conn, err error) {
+		if errors.Is(err, nats.ErrSecureConnWanted) {
+			once.Do(func() { log.Error("NATS offers no TLS: give it a certificate, or set --nats-insecure-plaintext") })
+		}
+	})}
 }
 
 // Connect returns at once and keeps trying for ever, so that services can start in any order.
@@ -57,10 +99,7 @@ func (o Options) Connect(user User, log *slog.Logger, extra ...nats.Option) (*na
 			return string(user), strings.TrimSpace(string(password))
 		}))
 	}
-	if o.CAFile != "" {
-		opts = append(opts, nats.RootCAs(o.CAFile))
-	}
-	nc, err := nats.Connect(o.URL, append(opts, extra...)...)
+	nc, err := nats.Connect(o.URL, slices.Concat(opts, o.tlsOptions(log), extra)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
@@ -34,6 +35,7 @@ type allInOne struct {
 	approver     csrapprover.Config
 
 	dataDir, natsAddress, poolFile string
+	natsPlaintext                  bool
 
 	namespace string
 	api       *rest.Config
@@ -70,6 +72,7 @@ func (s *allInOne) addFlags(fs *pflag.FlagSet) {
 	s.approver.AddFlags(fs)
 	fs.StringVar(&s.dataDir, "data-dir", "", "folder for event history and downloads (default: casement/serve in the user's cache folder)")
 	fs.StringVar(&s.natsAddress, "nats-address", "127.0.0.1:4222", "where NATS listens")
+	fs.BoolVar(&s.natsPlaintext, "nats-insecure-plaintext", false, "let NATS, which has no TLS here, listen off loopback")
 	fs.StringVar(&s.poolFile, "pool", "", "manifest of the WindowsPool named default, used if the cluster has none")
 
 	// This runs on people's own machines, where nothing should face the network unasked.
@@ -88,6 +91,9 @@ func (s *allInOne) addFlags(fs *pflag.FlagSet) {
 func (s *allInOne) prepare(cmd *cobra.Command, g *globals) (err error) {
 	if err := daemon.FromEnvironment(cmd.Flags()); err != nil {
 		return err
+	}
+	if host, _, err := net.SplitHostPort(s.natsAddress); err == nil && !bus.IsLoopback(host) && !s.natsPlaintext {
+		return errors.New("--nats-address: NATS has no TLS here, so an address off loopback needs --nats-insecure-plaintext")
 	}
 	s.namespace = g.namespace()
 	s.watcher.Namespace, s.approver.Namespace = s.namespace, s.namespace

@@ -96,7 +96,8 @@ func (s *allInOne) startNATS(log *slog.Logger, users ...bus.User) (_ map[bus.Use
 		server.Shutdown()
 	}
 	for _, user := range users {
-		nc, err := bus.Options{URL: server.ClientURL()}.Connect(user, log, nats.UserInfo(string(user), passwords[user]))
+		client := bus.Options{URL: server.ClientURL(), InsecurePlaintext: s.natsPlaintext}
+		nc, err := client.Connect(user, log, nats.UserInfo(string(user), passwords[user]))
 		if err != nil {
 			stop()
 			return nil, nil, err

@@ -16,6 +16,15 @@ func TestServeListensOnLoopbackByDefault(t *testing.T) {
 	}
 }
 
+func TestServeRefusesToOfferPlainTextNATSOffLoopback(t *testing.T) {
+	for _, address := range []string{":4222", "0.0.0.0:4222"} {
+		_, stderr, code := runOffline(t, "", "serve", "--nats-address", address, "--agent", "missing")
+		if code != 1 || !strings.Contains(stderr, "--nats-insecure-plaintext") {
+			t.Errorf("%s: exit %d: %s", address, code, stderr)
+		}
+	}
+}
+
 func TestServeFindsTheAgentOrSaysHowToGetIt(t *testing.T) {
 	goPath := t.TempDir()
 	t.Setenv("GOPATH", goPath)

@@ -2,6 +2,8 @@
 {{- $external := .Values.nats.external }}
 {{- $natsURL := $external.url | default (printf "tls://casement-nats.%s.svc:%d" .Release.Namespace (int .Values.ports.nats)) }}
 {{- $natsCA := empty $external.url | ternary "casement-nats-ca" $external.caConfigMap }}
+{{- include "casement.requireNATSTLS" $external }}
+{{- $ownSecrets := concat (values .Values.nats.existingSecrets) (list .Values.admin.tls.existingSecret .Values.nats.tls.existingSecret) }}
 {{- $host := ternary "[$(POD_IP)]" "" .Values.pods.listenOnPodIP }}
 {{- $wmco := dict }}
 {{- range append .Values.openshift.otherWMCOImages .Values.openshift.wmcoImage | compact }}
@@ -9,6 +11,7 @@
 {{- end }}
 {{- range $service, $key := include "casement.services" . | fromYaml }}
 {{- $values := get $.Values $key }}
+{{- include "casement.refuseCredentials" (list $key $values) }}
 {{- $watcher := eq $service "watcher" }}
 {{- $configurator := eq $service "configurator" }}
 ---
@@ -51,6 +54,9 @@ spec:
             {{- if $natsCA }}
             - --nats-ca-file=/etc/casement/nats-ca/ca.crt
             {{- end }}
+            {{- if and $external.url $external.insecurePlaintext }}
+            - --nats-insecure-plaintext
+            {{- end }}
             {{- if or $watcher (eq $service "csr-approver") }}
             - --namespace={{ $.Release.Namespace }}
             {{- end }}
@@ -59,6 +65,9 @@ spec:
             - "--admin-listen={{ $host }}:{{ $.Values.ports.admin }}"
             - --admin-cert-file=/etc/casement/admin-tls/tls.crt
             - --admin-key-file=/etc/casement/admin-tls/tls.key
+            {{- with compact $ownSecrets }}
+            - --own-secrets={{ uniq . | sortAlpha | join "," }}
+            {{- end }}
             {{- with $.Values.cluster.apiServer }}
             - {{ print "--api-server=" . | quote }}
             {{- end }}

@@ -10,6 +10,10 @@
 {{- $policy := .Values.networkPolicy }}
 {{- if $policy.enabled }}
 {{- $components := include "casement.services" . | fromYaml | keys | sortAlpha }}
+{{- $metricsFrom := concat (list (dict "podSelector" dict)) ($policy.metricsFrom | default list) }}
+{{- range include "casement.monitoringNamespaces" . | fromJsonArray }}
+  {{- $metricsFrom = append $metricsFrom (dict "namespaceSelector" (dict "matchLabels" (dict "kubernetes.io/metadata.name" .))) }}
+{{- end }}
 {{- $peers := dict }}
 {{- range append $components "nats" }}
   {{- $_ := set $peers . (dict "podSelector" (dict "matchLabels" (include "casement.selector" . | fromYaml))) }}
@@ -33,7 +37,7 @@ spec:
     {{- include "casement.ingress" (list $.Values.ports.nats $policy.sitesFrom) | nindent 4 }}
     {{- end }}
     {{- else }}
-    {{- include "casement.ingress" (list $.Values.ports.http $policy.metricsFrom) | nindent 4 }}
+    {{- include "casement.ingress" (list $.Values.ports.http $metricsFrom) | nindent 4 }}
     {{- end }}
     {{- if eq . "watcher" }}
     {{- include "casement.ingress" (list $.Values.ports.admin $policy.adminFrom) | nindent 4 }}
