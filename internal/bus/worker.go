@@ -74,7 +74,7 @@ func (w *Worker) take(ctx context.Context, js jetstream.JetStream, msg jetstream
 		Job:     job,
 		Log:     w.Log.With("host", job.GetHost(), "operation", job.GetOperation(), "verb", job.GetVerb().String()),
 		worker:  w,
-		request: &casementv1.ClaimRequest{Job: job, Claimant: rand.Text()},
+		request: &casementv1.ClaimRequest{Job: job, Claimant: rand.Text(), Protocol: Protocol},
 	}
 	// A claim outlasts a shutdown, even one still being asked for: unreported, it would block the job until it ran out.
 	lingering, end := context.WithCancel(context.WithoutCancel(ctx))

@@ -30,7 +30,8 @@ func serveSite(r *rig) {
 	r.WaitReady(ours)
 
 	waiting := r.WaitFor(theirs, "an operation", func(h *v1alpha1.WindowsHost) bool { return h.Status.Operation != nil })
-	claim := &casementv1.ClaimRequest{Claimant: "test", Job: &casementv1.Job{Host: waiting.Name, Operation: waiting.Status.Operation.ID, Verb: casementv1.Verb_VERB_PROBE}}
+	job := &casementv1.Job{Host: waiting.Name, Operation: waiting.Status.Operation.ID, Verb: casementv1.Verb_VERB_PROBE}
+	claim := &casementv1.ClaimRequest{Claimant: "test", Job: job, Protocol: bus.Protocol}
 	user, answer := bus.Configurator(site), new(casementv1.ClaimResponse)
 	r.Must(bus.Call(r.Ctx, r.connect(user), bus.Claim, user, "", claim, answer))
 	if !strings.Contains(answer.GetRefusal(), "another site") || answer.GetAssignment() != nil {

@@ -279,7 +279,7 @@ func TestAJobThatMakesNoSenseFailsCleanly(t *testing.T) {
 	for _, verb := range []casementv1.Verb{0, casementv1.Verb_VERB_DRAIN, casementv1.Verb_VERB_KEYS, 99} {
 		r.fails(verb, m.job(), reason.NoWorker, "does not do")
 	}
-	r.fails(probe, nil, reason.NoWorker, "assignment")
+	r.fails(probe, nil, reason.InvalidEntry)
 	r.fails(probe, &casementv1.HostAssignment{}, reason.InvalidEntry)
 	job := m.job()
 	job.HostKey = "not a key"

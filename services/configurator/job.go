@@ -126,12 +126,9 @@ func (j *job) readAssignment() (err error) {
 	a := j.assignment
 	// Only the configurator itself changes keys, and only to those that it holds.
 	if _, known := commandLimits[j.verb]; !known || j.verb == changeKeys {
-		return reason.NoWorker.Errorf("this configurator does not do %q jobs; it may be older than the watcher", hostfile.Word(j.verb))
+		return reason.NoWorker.Errorf("a configurator does not do %q jobs", hostfile.Word(j.verb))
 	}
-	switch {
-	case a == nil:
-		return reason.NoWorker.Errorf("this configurator does not understand the job's assignment; it may be older than the watcher")
-	case a.GetAddress() == "" || a.GetUser() == "" || a.GetPort() > math.MaxUint16:
+	if a.GetAddress() == "" || a.GetUser() == "" || a.GetPort() > math.MaxUint16 {
 		return reason.InvalidEntry.Errorf("the host needs an address, a user and a port up to %d", math.MaxUint16)
 	}
 	j.target = remote.Target{Address: a.GetAddress(), Port: uint16(cmp.Or(a.GetPort(), 22)), User: a.GetUser()}

@@ -63,6 +63,8 @@ const (
 	DrainBlocked       Code = "DrainBlocked"
 	DrainFailed        Code = "DrainFailed"
 	RolledBack         Code = "RolledBack"
+
+	WorkerVersionMismatch Code = "WorkerVersionMismatch"
 )
 
 // Waiting for a turn.
@@ -155,6 +157,8 @@ var catalog = map[Code]entry{
 	DrainBlocked:       {Stuck, "Make room in the disruption budget, move the pod, or change the pool's drain settings."},
 	DrainFailed:        {Stuck, "Read the drainer's log."},
 	RolledBack:         {Stuck, "Correct or revert the pool, or run `casement retry HOST` or `casement skip HOST`."},
+
+	WorkerVersionMismatch: {Stuck, "Upgrade the older of the two, so that both run the same release of Casement."},
 
 	AwaitingSlot:    {Waiting, "None: other hosts are ahead of it."},
 	AwaitingCanary:  {Waiting, "None: the first host goes alone."},

@@ -99,7 +99,9 @@ type ClaimRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Job   *Job                   `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
 	// Unique to one attempt, so that asking again after a lost answer gets the same claim.
-	Claimant      string `protobuf:"bytes,2,opt,name=claimant,proto3" json:"claimant,omitempty"`
+	Claimant string `protobuf:"bytes,2,opt,name=claimant,proto3" json:"claimant,omitempty"`
+	// The version of assignments that the worker understands. One that differs from the watcher's gets no work.
+	Protocol      uint32 `protobuf:"varint,3,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -146,6 +148,13 @@ func (x *ClaimRequest) GetClaimant() string {
 		return x.Claimant
 	}
 	return ""
+}
+
+func (x *ClaimRequest) GetProtocol() uint32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
 }
 
 // ClaimResponse holds an assignment, a refusal or an error.
@@ -795,10 +804,11 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
 	"\toperation\x18\x02 \x01(\tR\toperation\x12%\n" +
 	"\x04verb\x18\x03 \x01(\x0e2\x11.casement.v1.VerbR\x04verb\x12\x18\n" +
-	"\areplica\x18\x04 \x01(\tR\areplica\"N\n" +
+	"\areplica\x18\x04 \x01(\tR\areplica\"j\n" +
 	"\fClaimRequest\x12\"\n" +
 	"\x03job\x18\x01 \x01(\v2\x10.casement.v1.JobR\x03job\x12\x1a\n" +
-	"\bclaimant\x18\x02 \x01(\tR\bclaimant\"\xff\x01\n" +
+	"\bclaimant\x18\x02 \x01(\tR\bclaimant\x12\x1a\n" +
+	"\bprotocol\x18\x03 \x01(\rR\bprotocol\"\xff\x01\n" +
 	"\rClaimResponse\x12\x18\n" +
 	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x1a\n" +

@@ -14,6 +14,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/bus"
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/operate"
 	"github.com/casement-project/casement/internal/text"
@@ -147,7 +148,9 @@ func (s *server) run(ctx context.Context, h *v1alpha1.WindowsHost, verb casement
 	defer cancel()
 	a.RotateKey = false
 	outcome, err := s.options.Errands.Run(ctx, h.Name, h.SiteName(), verb, a)
-	switch {
+	switch fault := s.options.Errands.Versions.Fault(bus.Configurator(h.SiteName()), time.Now()); {
+	case errors.Is(err, dispatch.ErrNoWorker) && fault.Found():
+		return nil, status.Error(codes.Unavailable, fault.Advice(h.Name, h.PoolName()))
 	case errors.Is(err, dispatch.ErrNoWorker):
 		return nil, status.Errorf(codes.Unavailable, "no configurator of site %s took the job", h.SiteName())
 	case err != nil && ctx.Err() != nil:

@@ -57,7 +57,7 @@ func TestAnOutcomeCountsOnlyFromTheCurrentClaim(t *testing.T) {
 		"another operation": {east, "older", 7, false},
 	} {
 		event := &casementv1.Event{Body: &casementv1.Event_Outcome{Outcome: &casementv1.Outcome{Operation: c.operation, Sequence: c.sequence}}}
-		if got := NewMemory(0).hear(hostWithStage(true), c.from, event); got != c.counts {
+		if got := NewMemory(0, nil).hear(hostWithStage(true), c.from, event); got != c.counts {
 			t.Errorf("%s: counts is %t", what, got)
 		}
 	}

@@ -21,6 +21,9 @@ var ErrNoWorker = errors.New("no configurator of the host's site took the job")
 // Errands sends configurators on looks that no status records, so that an idle fleet costs no API writes.
 // Any replica may, leader or not.
 type Errands struct {
+	// Versions judges the claims on this replica's recorded jobs too.
+	Versions Versions
+
 	js      jetstream.JetStream
 	replica string
 	ttl     time.Duration
@@ -90,6 +93,9 @@ func (e *Errands) Run(ctx context.Context, host, site string, verb casementv1.Ve
 }
 
 func (e *Errands) claim(_ context.Context, from bus.User, request *casementv1.ClaimRequest) *casementv1.ClaimResponse {
+	if fault := e.Versions.check(from, request.GetProtocol(), time.Now()); fault.Found() {
+		return &casementv1.ClaimResponse{Error: fault.Message}
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	one := e.open[request.GetJob().GetOperation()]

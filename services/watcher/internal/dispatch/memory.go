@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/bus"
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
@@ -15,7 +16,8 @@ import (
 
 // Memory is what a leader knows of its workers that no status records. Losing it costs time and nothing else.
 type Memory struct {
-	ttl time.Duration
+	ttl      time.Duration
+	versions *Versions
 
 	mu    sync.Mutex
 	hosts map[types.UID]*recollection
@@ -31,8 +33,8 @@ type recollection struct {
 }
 
 // NewMemory returns an empty memory. ttl is how long a worker goes on without renewing its claim.
-func NewMemory(ttl time.Duration) *Memory {
-	return &Memory{ttl: ttl, hosts: map[types.UID]*recollection{}}
+func NewMemory(ttl time.Duration, versions *Versions) *Memory {
+	return &Memory{ttl: ttl, versions: versions, hosts: map[types.UID]*recollection{}}
 }
 
 func (m *Memory) with(h *v1alpha1.WindowsHost, f func(*recollection)) {
@@ -76,7 +78,19 @@ func (m *Memory) Recall(h *v1alpha1.WindowsHost, now time.Time) (work lifecycle.
 			work.Outcome, work.Blocked, work.Quiet = r.Outcome, r.Blocked, !now.Before(quietAt)
 		}
 	})
+	work.WorkerFault = m.workerFault(h, now)
 	return work, quietAt
+}
+
+// workerFault is about the worker that the host waits for, or else its site's.
+func (m *Memory) workerFault(h *v1alpha1.WindowsHost, now time.Time) reason.Finding {
+	switch op := h.Status.Operation; {
+	case op == nil:
+		return m.versions.Fault(bus.Configurator(h.SiteName()), now)
+	case op.ClaimedAt == nil:
+		return m.versions.Fault(WorkerFor(h), now)
+	}
+	return reason.Finding{}
 }
 
 // Recorded notes a decision that is now in the host's status.

@@ -81,7 +81,8 @@ func Lead(ctx context.Context, o Options) error {
 	defer cancel()
 	defer o.Metrics.StepDown()
 
-	r := &reconciler{Options: o, stale: mirror.NewSignal(), memory: dispatch.NewMemory(o.ClaimTTL)}
+	r := &reconciler{Options: o, stale: mirror.NewSignal(), memory: dispatch.NewMemory(o.ClaimTTL, &o.Errands.Versions)}
+	o.Errands.Versions.Notify(r.stale.Raise)
 	if err := r.watch(ctx); err != nil {
 		return err
 	}
