@@ -102,7 +102,7 @@ func New(config Config) (*Machine, error) {
 		lists:     map[List]map[string]uint32{FirewallRules: {}, Exclusions: {}, Roots: {}, Routes: {}},
 	}
 	m.settings = Settings{FreeBytes: 100 << 30, Info: host.Info{
-		Hostname: "WIN-SIM", SMBIOSUUID: randomUUID(), Build: 20348, Patch: 1, Architecture: "amd64", Administrator: true,
+		Hostname: "WIN-SIM", SMBIOSUUID: randomUUID(), Build: 20348, Patch: 2762, Architecture: "amd64", Administrator: true,
 	}}
 	for _, folder := range []string{`C:\ProgramData`, `C:\Users`, `C:\Windows`} {
 		if err := os.MkdirAll(m.LocalPath(folder), 0o755); err != nil {

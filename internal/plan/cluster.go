@@ -11,6 +11,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan/network"
+	"github.com/casement-project/casement/internal/podnetwork"
 )
 
 // Cluster is what a host needs to know about the cluster, whatever its flavour.
@@ -35,7 +36,9 @@ type Cluster struct {
 	// OwnSecrets names the Secrets that the user made for Casement itself. No pool may name one.
 	OwnSecrets []string
 
-	// Network is the mode that suits a new pool.
+	// PodNetwork is nil on OpenShift, whose mode follows from its own settings.
+	PodNetwork *podnetwork.State
+	// Network is the mode of a pool that names none.
 	Network v1alpha1.NetworkMode
 	// Flannel is what Windows nodes must use to join the cluster's Flannel network, if it has one.
 	Flannel network.Settings

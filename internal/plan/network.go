@@ -29,6 +29,9 @@ func (r *Revision) NetworkMode() v1alpha1.NetworkMode {
 	return cmp.Or(v1alpha1.NetworkMode(r.Overlay.Mode), v1alpha1.NetworkHybridOverlay)
 }
 
+// HasCustomVXLANPort reports whether the revision's overlay uses another port than Windows' own.
+func (r *Revision) HasCustomVXLANPort() bool { return hybridoverlay.HasCustomPort(r.Services) }
+
 // takeNetwork keeps what the mode does not use out of the inputs, so that changing it drains nothing.
 func (in *Inputs) takeNetwork(cluster Cluster) {
 	if in.Network == v1alpha1.NetworkFlannel {

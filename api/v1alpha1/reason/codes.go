@@ -7,6 +7,8 @@ const (
 	PoolMissing         Code = "PoolMissing"
 	PoolInvalid         Code = "PoolInvalid"
 	ClusterInputMissing Code = "ClusterInputMissing"
+	NetworkNotPrepared  Code = "NetworkNotPrepared"
+	NetworkUnmanaged    Code = "NetworkUnmanaged"
 	SourceMissing       Code = "SourceMissing"
 	InvalidAction       Code = "InvalidAction"
 	NodeNameFixed       Code = "NodeNameFixed"
@@ -110,6 +112,8 @@ var catalog = map[Code]entry{
 	PoolMissing:         {Stuck, "Create the WindowsPool, or correct the host's pool."},
 	PoolInvalid:         {Stuck, "Correct the pool; `casement pools` shows the fault."},
 	ClusterInputMissing: {Stuck, "Provide the cluster setting that the message names."},
+	NetworkNotPrepared:  {Stuck, "Run `casement network prepare`, or change what the message names; `casement check --cluster` lists it all."},
+	NetworkUnmanaged:    {Warning, "Set the pool's spec.network.mode: the cluster's to have Casement run it, or external if you do."},
 	SourceMissing:       {Warning, "Create the windows-instances ConfigMap again; no node is removed until then."},
 	InvalidAction:       {Warning, "Correct the annotation, or take it off."},
 	NodeNameFixed:       {Warning, "Restore nodeName, or remove the host and list it again to rename its node."},

@@ -4,6 +4,8 @@ package hybridoverlay
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/casement-project/casement/internal/plan/network"
 	"github.com/casement-project/casement/internal/plan/part"
@@ -13,6 +15,8 @@ const (
 	overlayService   = "hybrid-overlay-node"
 	kubeProxyService = "kube-proxy"
 	hnsNetwork       = "OVNKubernetesHybridOverlayNetwork"
+	portFlag         = "--hybrid-overlay-vxlan-port="
+	defaultPort      = "4789"
 	certDir          = part.Home + `\ovn`
 )
 
@@ -70,6 +74,13 @@ func (Mode) Plan(in network.Inputs, payload network.Payload) (network.Setup, err
 	}, nil
 }
 
+// HasCustomPort reports whether these services were planned with a VXLAN port other than the default.
+func HasCustomPort(services []part.Service) bool {
+	return slices.ContainsFunc(services, func(s part.Service) bool {
+		return slices.ContainsFunc(s.Args, func(arg string) bool { return strings.HasPrefix(arg, portFlag) && arg != portFlag+defaultPort })
+	})
+}
+
 func overlayNode(in network.Inputs, payload network.Payload) part.Service {
 	args := []string{
 		"--node=" + part.NodeName,
@@ -80,7 +91,7 @@ func overlayNode(in network.Inputs, payload network.Payload) part.Service {
 		"--k8s-cacert=" + part.CAPath,
 	}
 	if port := in.Settings.VXLANPort; port != 0 {
-		args = append(args, fmt.Sprintf("--hybrid-overlay-vxlan-port=%d", port))
+		args = append(args, fmt.Sprint(portFlag, port))
 	}
 	return part.Service{
 		Name:      overlayService,

@@ -130,6 +130,9 @@ func (n *snapshot) judgeProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Outco
 	for _, message := range lifecycle.Preflight(h.Spec, outcome, n.targets[h.PoolName()].Revision, n.cluster.Version) {
 		fault(reason.PreflightFailed, message)
 	}
+	if hold := n.targets[h.PoolName()].Hold; hold.Found() {
+		fault(hold.Code, hold.Advice(h.Name, h.PoolName()))
+	}
 	h.Status.Facts, h.Status.HostKey = facts, outcome.GetHostKey()
 	n.hosts[h.Name] = h
 	if refusal := n.judge()[h.Name].Refusal; refusal.Found() {

@@ -73,7 +73,7 @@ func byName[T any, P interface {
 func (n *snapshot) resolve(pool *v1alpha1.WindowsPool) *pools.Target {
 	in := pools.Inputs{
 		Cluster: n.cluster, Secret: func(name string) *corev1.Secret { return n.secrets[name] },
-		RunningKubelet: pools.RunningKubelet(pool.Name, n.nodes), InUse: pools.InUse(n.hosts),
+		RunningKubelet: pools.RunningKubelet(pool.Name, n.nodes), InUse: pools.InUse(n.hosts), Nodes: pools.NodesOf(pool.Name, n.nodes),
 	}
 	if stored := n.secrets[pools.CatalogName(pool.Name)]; stored != nil {
 		var err error

@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/mirror"
 )
@@ -32,6 +31,7 @@ func (r *Reader) rootCA() client.ObjectKey {
 }
 
 func (r *Reader) watchKubernetes(ctx context.Context, stale mirror.Signal) {
+	r.watchPodNetwork(ctx, stale)
 	for _, key := range []client.ObjectKey{clusterInfo, authentication, kubeadmKubelet, r.rootCA()} {
 		mirror.Start(ctx, r.Client, &corev1.ConfigMap{}, &corev1.ConfigMapList{}, mirror.Options[*corev1.ConfigMap]{
 			Namespace: key.Namespace, Name: key.Name, Changed: mirror.Raising[*corev1.ConfigMap](stale),
@@ -41,7 +41,6 @@ func (r *Reader) watchKubernetes(ctx context.Context, stale mirror.Signal) {
 
 // readKubernetes reads a plain cluster, such as one made by kubeadm.
 func (r *Reader) readKubernetes(ctx context.Context, c *plan.Cluster) error {
-	c.Network = v1alpha1.NetworkExternal
 	var api corev1.Service
 	if err := r.Client.Get(ctx, client.ObjectKey{Namespace: "default", Name: "kubernetes"}, &api); err != nil {
 		return fmt.Errorf("read the kubernetes Service: %w", err)
@@ -52,6 +51,7 @@ func (r *Reader) readKubernetes(ctx context.Context, c *plan.Cluster) error {
 	if err := checkAPIServer(c.APIServer, api.Spec.ClusterIP); err != nil {
 		return err
 	}
+	r.readPodNetwork(ctx, c)
 	clientCA, err := r.configMapKey(ctx, authentication, "client-ca-file")
 	if err != nil {
 		return err

@@ -66,6 +66,9 @@ func Reach(h *v1alpha1.WindowsHost, pool *v1alpha1.PoolSpec, clusterID string) *
 func AskForPreflight(request *casementv1.AgentRequest, target *pools.Target) {
 	revision := target.Revision
 	request.Checks = &casementv1.Checks{ApiServer: revision.Kubelet.APIServer, DataRoot: cmp.Or(revision.DataRoot, `C:\`), Naming: revision.Naming.Ask("")}
+	if revision.Overlay != nil {
+		request.Checks.NetworkMode = revision.Overlay.Mode
+	}
 	request.Plan = &casementv1.Plan{Components: revision.Downloads()}
 	target.Downloads.AddTo(request.GetPlan().GetComponents())
 }

@@ -128,6 +128,10 @@ func (m *machine) seekSlot(wants v1alpha1.TaskKind) bool {
 	revision := m.s.Revision
 	if wants == v1alpha1.TaskUpgrade {
 		revision = m.Pool.RevisionName()
+		if m.Pool.Hold.Found() && revision != m.s.Revision {
+			m.note(m.Pool.Hold)
+			return false
+		}
 		if m.s.StagedRevision != revision {
 			m.run(v1alpha1.VerbStage, revision)
 			return false

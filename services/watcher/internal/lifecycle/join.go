@@ -38,8 +38,8 @@ func (m *machine) join() bool {
 		t.Revision = m.Verdict.JoinRevision
 		return m.goTo(v1alpha1.StepStage)
 	}
-	if m.Pool.Fault.Found() && (t.Step == v1alpha1.StepStage || t.Step == v1alpha1.StepActivate) && m.done == "" {
-		m.note(m.Pool.Fault)
+	if obstacle := m.joinObstacle(); obstacle.Found() && (t.Step == v1alpha1.StepStage || t.Step == v1alpha1.StepActivate) && m.done == "" {
+		m.note(obstacle)
 		m.cancel()
 		return false
 	}
@@ -71,6 +71,14 @@ func (m *machine) join() bool {
 		// The node already serves; this last look records the certificate that it got.
 		return m.released() && (m.s.Facts.CertificateExpires != nil || m.failed.Found() || m.await(v1alpha1.VerbProbe)) && m.finish()
 	}
+}
+
+// joinObstacle lets a node that has served join again whatever the network's settings, since it keeps its revision.
+func (m *machine) joinObstacle() reason.Finding {
+	if m.Revisions[m.s.Revision] != nil {
+		return m.Pool.Fault
+	}
+	return cmp.Or(m.Pool.Fault, m.Pool.Hold)
 }
 
 func (m *machine) afterStage() bool {

@@ -61,6 +61,9 @@ func Preflight(spec v1alpha1.HostSpec, o *casementv1.Outcome, revision *plan.Rev
 			`the static IP address would be lost to the virtual switch; set the DWORD DeviceLessNicDisabled to 1 under HKLM\SYSTEM\CurrentControlSet\Services\hns\State`)
 	}
 	if revision != nil {
+		for _, message := range networkFaults(raw, revision) {
+			fault(true, "%s", message)
+		}
 		fault(revision.KubeletLag(serverVersion) > plan.MaxKubeletLag,
 			"kubelet %s is more than %d minor versions behind the API server, which is %s", revision.KubeletVersion, plan.MaxKubeletLag, serverVersion)
 	}

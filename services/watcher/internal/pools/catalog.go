@@ -28,6 +28,8 @@ type Catalog struct {
 	Format int `json:"format"`
 	// DefaultKubelet is the version that the pool runs when it names none.
 	DefaultKubelet string `json:"defaultKubelet"`
+	// Network is empty on OpenShift, and until a release that has the modes calico and flannel plans the pool.
+	Network Network `json:"network,omitzero"`
 	// Target is the last good revision.
 	Target string `json:"target"`
 	// ByInputs maps plan.Inputs.Key to a revision's name.

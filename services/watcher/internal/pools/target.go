@@ -17,6 +17,8 @@ type Target struct {
 	Pool *v1alpha1.WindowsPool
 	// Fault says why the pool cannot be planned. No host starts a change meanwhile.
 	Fault reason.Finding
+	// Hold says why a node would get no pod network. No host starts its first join or an upgrade meanwhile; live changes go on.
+	Hold reason.Finding
 	// Notice is something to tell that stops nothing.
 	Notice reason.Finding
 	// Revision is the last good one, and nil if there never was one.
@@ -38,6 +40,8 @@ type Inputs struct {
 	Secret func(name string) *corev1.Secret
 	// RunningKubelet is the version on the pool's Nodes. It pins a pool whose catalog was lost.
 	RunningKubelet string
+	// Nodes decides whether a pool that names no network mode may still change it.
+	Nodes Nodes
 	// InUse holds the revisions that any host has or is on its way to.
 	InUse map[string]bool
 }
@@ -45,6 +49,9 @@ type Inputs struct {
 // Resolve plans a pool.
 func Resolve(pool *v1alpha1.WindowsPool, in Inputs) *Target {
 	t := &Target{Pool: pool, Fault: in.ClusterFault, Catalog: in.Catalog, Revision: in.Catalog.Find(in.Catalog.Target)}
+	if !t.Fault.Found() {
+		t.takeNetwork(&in)
+	}
 	if !t.Fault.Found() {
 		if err := t.resolve(in); err != nil {
 			t.Fault = reason.PoolInvalid.Findingf("pool %s: %v", pool.Name, err)

@@ -30,7 +30,7 @@ func notePools(view *dispatch.View, stuck []machines.Stuck) {
 		held = reason.ClusterInputHeld.Findingf("%s", strings.Join(view.Cluster.Held, "; "))
 	}
 	for name, target := range view.Pools {
-		target.Notice = cmp.Or(wmco, machines.Notice(stuck, name), held)
+		target.Notice = cmp.Or(wmco, machines.Notice(stuck, name), held, target.Notice)
 	}
 }
 

@@ -91,7 +91,8 @@ func (p *planner) readCatalogs(secrets map[string]*corev1.Secret) {
 
 // dependencies changes whenever the pool must be planned again, the cluster aside.
 func dependencies(pool *v1alpha1.WindowsPool, f facts) string {
-	key := fmt.Sprint(pool.UID, pool.Generation, f.clusterFault)
+	// A pool that loses its last node may change its network mode.
+	key := fmt.Sprint(pool.UID, pool.Generation, pool.Status.Updated == 0, f.clusterFault)
 	for _, name := range append(pool.Spec.SecretNames(), pools.CatalogName(pool.Name)) {
 		if key += "/"; f.secrets[name] != nil {
 			key += f.secrets[name].ResourceVersion
@@ -104,7 +105,7 @@ func (p *planner) plan(ctx context.Context, pool *v1alpha1.WindowsPool, f facts)
 	in := pools.Inputs{
 		Cluster: f.cluster, ClusterFault: f.clusterFault, Catalog: p.catalogs[pool.Name].catalog,
 		Secret:         func(name string) *corev1.Secret { return f.secrets[name] },
-		RunningKubelet: pools.RunningKubelet(pool.Name, f.nodes), InUse: pools.InUse(f.hosts),
+		RunningKubelet: pools.RunningKubelet(pool.Name, f.nodes), InUse: pools.InUse(f.hosts), Nodes: pools.NodesOf(pool.Name, f.nodes),
 	}
 	if err := p.catalogs[pool.Name].err; err != nil {
 		in.ClusterFault = reason.PoolInvalid.Findingf("%v", err)

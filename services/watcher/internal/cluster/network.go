@@ -1,0 +1,32 @@
+package cluster
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/casement-project/casement/internal/plan"
+	"github.com/casement-project/casement/internal/podnetwork"
+	"github.com/casement-project/casement/internal/podnetwork/objects"
+	"github.com/casement-project/casement/services/watcher/internal/mirror"
+)
+
+// readPodNetwork never fails the whole reading: nodes must get a new CA whatever is wrong with the network's objects.
+func (r *Reader) readPodNetwork(ctx context.Context, c *plan.Cluster) {
+	state, err := objects.Read(ctx, r.Client, c.APIServer)
+	if err != nil {
+		state = &podnetwork.State{ReadError: err.Error()}
+	}
+	c.PodNetwork, c.Network = state, state.Mode("")
+}
+
+// watchPodNetwork watches only DaemonSets, since a change of the network's settings takes effect through one.
+func (r *Reader) watchPodNetwork(ctx context.Context, stale mirror.Signal) {
+	mirror.Start(ctx, r.Client, &appsv1.DaemonSet{}, &appsv1.DaemonSetList{}, mirror.Options[*appsv1.DaemonSet]{
+		Changed: func(before, after *appsv1.DaemonSet) {
+			if before == nil || after == nil || before.Generation != after.Generation {
+				stale.Raise()
+			}
+		},
+	})
+}
