@@ -19,6 +19,7 @@ type payloadFetch struct {
 	kubeletVersions, poolFiles []string
 	network                    string
 	from, caFile               string
+	secretsDir                 string
 }
 
 func newPayload() *cobra.Command {
@@ -41,6 +42,7 @@ Each program's path is printed. One that is already there and correct is not dow
 	flags.StringVar(&f.network, "network", string(v1alpha1.NetworkFlannel),
 		"network mode for pools that name none: external, calico or flannel, whose programs cover the other two")
 	flags.StringVar(&f.from, "from", "", `a mirror to download from; it replaces "https://", as spec.payload.mirror does`)
+	flags.StringVar(&f.secretsDir, "secrets-dir", "", "the Secrets in spec.payload.credentials, as files DIR/SECRET/KEY")
 	flags.StringVar(&f.caFile, "ca-file", "", "CAs to trust for downloads, beside the system's")
 	cmd := &cobra.Command{Use: "payload", Short: "Work with the programs that hosts run", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(fetch)
@@ -126,5 +128,7 @@ func (f *payloadFetch) components(pool v1alpha1.WindowsPool) (components []*case
 		}
 		components = append(components, more...)
 	}
-	return components, nil
+	credentials, err := f.credentials(spec.Payload)
+	credentials.AddTo(components)
+	return components, err
 }

@@ -27,6 +27,9 @@ type Inputs struct {
 	OpenShift *OpenShift            `json:"openShift,omitempty"`
 	// Flannel is set in that mode alone.
 	Flannel network.Settings `json:"flannel,omitzero"`
+
+	// salt goes into a new revision's name but not into the Key, so a Secret restored from a backup rolls nothing.
+	salt string
 }
 
 // NewInputs gathers the inputs. defaultKubelet is the version for a pool that names no kubelet.

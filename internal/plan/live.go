@@ -28,6 +28,8 @@ type Secrets struct {
 	RegistryAuth []byte
 	ExporterCert []byte
 	ExporterKey  []byte
+	// Salt is the UID of the Secret that RegistryAuth is from.
+	Salt string
 }
 
 // NewLive renders the live part.
@@ -66,7 +68,7 @@ func NewLive(spec v1alpha1.PoolSpec, cluster Cluster, secrets Secrets) (*Live, e
 	if size := live.size(); size > maxLive {
 		return nil, fmt.Errorf("mirrors and CAs take %d KiB; the limit is %d KiB", size>>10, maxLive>>10)
 	}
-	live.hash = digest(live)
+	live.hash = salted(digest(live), secrets.Salt)
 	return live, nil
 }
 

@@ -46,7 +46,11 @@ func joinLists(lists ...string) string {
 }
 
 // ProxyLogin holds the credentials for each of a pool's two proxies. Either may be nil.
-type ProxyLogin struct{ HTTP, HTTPS *url.Userinfo }
+type ProxyLogin struct {
+	HTTP, HTTPS *url.Userinfo
+	// Salt is the UID of their Secret.
+	Salt string
+}
 
 // SetProxyLogin puts the credentials in the proxy's URLs, which is how the kubelet and containerd take them.
 func (in *Inputs) SetProxyLogin(login ProxyLogin) error {
@@ -56,6 +60,7 @@ func (in *Inputs) SetProxyLogin(login ProxyLogin) error {
 	if in.Proxy.HTTPProxy == "" && in.Proxy.HTTPSProxy == "" {
 		return errors.New("spec.proxy.secret is set, but neither the pool nor the cluster has a proxy")
 	}
+	in.salt = login.Salt
 	in.Proxy.HTTPProxy = Credential{User: login.HTTP}.addTo(in.Proxy.HTTPProxy)
 	in.Proxy.HTTPSProxy = Credential{User: login.HTTPS}.addTo(in.Proxy.HTTPSProxy)
 	return nil

@@ -102,7 +102,7 @@ func Resolve(in Inputs) (*Revision, error) {
 			return nil, err
 		}
 	}
-	r.Name = digest(r)
+	r.Name = salted(digest(r), in.salt)
 	return r, nil
 }
 

@@ -1,13 +1,10 @@
 package pools
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -36,6 +33,7 @@ func readSecrets(spec v1alpha1.PoolSpec, in Inputs) (secrets, error) {
 	all := secrets{downloads: plan.DownloadCredentials{}}
 	if s := r.usable(spec.RegistryAuthSecret); s != nil {
 		all.live.RegistryAuth = r.required(s, corev1.DockerConfigJsonKey)
+		all.live.Salt = string(s.UID)
 	}
 	if s := r.exporterSecret(spec.Exporter); s != nil {
 		all.live.ExporterCert = r.required(s, corev1.TLSCertKey)
@@ -104,46 +102,19 @@ func (r *secretReader) required(s *corev1.Secret, key string) []byte {
 	return s.Data[key]
 }
 
-// line drops the line break that ends a value made from a file.
-func (r *secretReader) line(s *corev1.Secret, key string) string {
-	value := strings.TrimRight(string(s.Data[key]), "\r\n")
-	if strings.ContainsFunc(value, unicode.IsControl) {
-		r.failf("the key %s of Secret %s must be one line of text", key, s.Name)
-	}
-	return value
-}
-
-// login is nil if the Secret has neither key.
-func (r *secretReader) login(s *corev1.Secret, userKey, passwordKey string) *url.Userinfo {
-	user := r.line(s, userKey)
-	if _, has := s.Data[passwordKey]; has {
-		return url.UserPassword(user, r.line(s, passwordKey))
-	}
-	if user != "" {
-		return url.User(user)
-	}
-	return nil
-}
-
 func (r *secretReader) proxyLogin(s *corev1.Secret) plan.ProxyLogin {
-	both := r.login(s, corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey)
-	login := plan.ProxyLogin{
-		HTTP:  cmp.Or(r.login(s, "httpUsername", "httpPassword"), both),
-		HTTPS: cmp.Or(r.login(s, "httpsUsername", "httpsPassword"), both),
+	login, err := plan.SecretData(s.Data).ProxyLogin()
+	if err != nil {
+		r.failf("the Secret %s %w", s.Name, err)
 	}
-	if login == (plan.ProxyLogin{}) {
-		r.failf("the Secret %s has no keys username and password", s.Name)
-	}
+	login.Salt = string(s.UID)
 	return login
 }
 
 func (r *secretReader) downloadCredential(s *corev1.Secret) plan.Credential {
-	credential := plan.Credential{
-		User:  r.login(s, corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey),
-		Query: strings.TrimPrefix(r.line(s, "query"), "?"),
-	}
-	if credential == (plan.Credential{}) {
-		r.failf("the Secret %s has neither the keys username and password nor the key query", s.Name)
+	credential, err := plan.SecretData(s.Data).Credential()
+	if err != nil {
+		r.failf("the Secret %s %w", s.Name, err)
 	}
 	return credential
 }

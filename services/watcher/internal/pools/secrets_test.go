@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -161,5 +162,24 @@ func TestMovingCredentialsIntoSecretsKeepsTheStoredRevision(t *testing.T) {
 		if other := resolveYAML(t, c.After+"\nkubelet: {maxPods: 7}", in, secrets...); other.RevisionName() == c.Catalog.Target {
 			t.Errorf("%s: a real change kept the revision", c.After)
 		}
+	}
+}
+
+// Viewers can read both names, and know all else that goes into them.
+func TestAPasswordCannotBeGuessedFromARevisionOrALiveHash(t *testing.T) {
+	resolve := func(uid types.UID, in Inputs) *Target {
+		secret := labelledSecret("login", map[string]string{
+			"username": "me", "password": "weak", corev1.DockerConfigJsonKey: `{"auths":{"m.test":{"username":"me","password":"weak"}}}`,
+		})
+		secret.UID = uid
+		const spec = "{proxy: {httpProxy: 'http://p', secret: login}, registryAuthSecret: login, registries: [{host: a, mirrors: [m.test]}]}"
+		return resolveYAML(t, spec, in, secret)
+	}
+	actual, guess := resolve("actual", Inputs{}), resolve("guessed", Inputs{})
+	if guess.RevisionName() == actual.RevisionName() || guess.Live.Hash("") == actual.Live.Hash("") {
+		t.Errorf("the right guess gives revision %s and live hash %s too", actual.RevisionName(), actual.Live.Hash(""))
+	}
+	if restored := resolve("restored", Inputs{Catalog: actual.Catalog}); restored.RevisionName() != actual.RevisionName() {
+		t.Error("restoring the Secret from a backup rolls the pool")
 	}
 }
