@@ -31,6 +31,9 @@ func TestOnKubernetes(t *testing.T) {
 		"rolled-back": rolledBack,
 		"maintenance": inMaintenance,
 		"leaving":     leaving,
+
+		"password-in-url":   passwordInURL,
+		"unlabelled-secret": unlabelledSecret,
 	})
 }
 
