@@ -34,7 +34,7 @@ func Validate(spec v1alpha1.PoolSpec) error {
 		errs = append(errs, validateProxy(*spec.Proxy))
 	}
 	for i, w := range spec.Rollout.Windows {
-		if _, _, err := parseWindow(w); err != nil {
+		if _, err := parseWindow(w); err != nil {
 			errs = append(errs, fmt.Errorf("spec.rollout.windows[%d]: %w", i, err))
 		}
 	}

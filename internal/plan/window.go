@@ -9,47 +9,92 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 )
 
+// windowHorizon covers a weekly window that a change of the clocks skips once.
+const windowHorizon = 15 * 24 * time.Hour
+
 // Windows says whether now is in a maintenance window and, if not, when the next one opens.
 // With none it always is. A window that does not parse is never open.
 func Windows(windows []v1alpha1.Window, now time.Time) (open bool, next time.Time) {
-	for _, w := range windows {
-		clock, zone, err := parseWindow(w)
+	for _, spec := range windows {
+		w, err := parseWindow(spec)
 		if err != nil {
 			continue
 		}
-		year, month, today := now.In(zone).Date()
-		// Yesterday's window may still be open.
-		for day := today - 1; day <= today+7; day++ {
-			weekday := time.Date(year, month, day, 12, 0, 0, 0, zone).Format("Mon")
-			if len(w.Days) > 0 && !slices.Contains(w.Days, weekday) {
-				continue
-			}
-			endDay := day
-			if !clock[1].After(clock[0]) {
-				endDay++
-			}
-			start := time.Date(year, month, day, clock[0].Hour(), clock[0].Minute(), 0, 0, zone)
-			end := time.Date(year, month, endDay, clock[1].Hour(), clock[1].Minute(), 0, 0, zone)
-			if !now.Before(start) && now.Before(end) {
-				return true, time.Time{}
-			}
-			if start.After(now) && (next.IsZero() || start.Before(next)) {
-				next = start
-			}
+		if w.isOpen(now) {
+			return true, time.Time{}
+		}
+		if opens := w.nextOpening(now); next.IsZero() || !opens.IsZero() && opens.Before(next) {
+			next = opens
 		}
 	}
 	return len(windows) == 0, next
 }
 
-// parseWindow returns the start and end as times of day.
-func parseWindow(w v1alpha1.Window) (clock [2]time.Time, zone *time.Location, err error) {
-	for i, text := range []string{w.Start, w.End} {
-		if clock[i], err = time.Parse("15:04", text); err != nil {
-			return clock, nil, fmt.Errorf("%q is not HH:MM", text)
+// window is read off the local clock, so an hour that daylight saving skips or repeats is skipped or repeated.
+type window struct {
+	days []string
+	// start and end are clock readings, as time since midnight.
+	start, end time.Duration
+	zone       *time.Location
+}
+
+func parseWindow(spec v1alpha1.Window) (w window, err error) {
+	w.days = spec.Days
+	if w.start, err = parseClock(spec.Start); err != nil {
+		return w, err
+	}
+	if w.end, err = parseClock(spec.End); err != nil {
+		return w, err
+	}
+	if w.zone, err = time.LoadLocation(spec.TimeZone); err != nil || spec.TimeZone == "Local" {
+		return w, fmt.Errorf("%q is not an IANA time zone such as Europe/Paris", spec.TimeZone)
+	}
+	return w, nil
+}
+
+func parseClock(text string) (time.Duration, error) {
+	t, err := time.Parse("15:04", text)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not HH:MM", text)
+	}
+	return clockOf(t), nil
+}
+
+func clockOf(t time.Time) time.Duration {
+	hour, minute, second := t.Clock()
+	return time.Duration(hour)*time.Hour + time.Duration(minute)*time.Minute + time.Duration(second)*time.Second
+}
+
+func (w window) opensOn(day time.Weekday) bool {
+	return len(w.days) == 0 || slices.Contains(w.days, day.String()[:3])
+}
+
+func (w window) isOpen(at time.Time) bool {
+	local := at.In(w.zone)
+	clock, today := clockOf(local), local.Weekday()
+	if w.start < w.end {
+		return w.opensOn(today) && clock >= w.start && clock < w.end
+	}
+	yesterday := (today + 6) % 7
+	return w.opensOn(today) && clock >= w.start || w.opensOn(yesterday) && clock < w.end
+}
+
+// nextOpening visits the only moments at which a window can open: when the clock reaches its start, and when the clock jumps.
+func (w window) nextOpening(now time.Time) time.Time {
+	for at := now.In(w.zone).Truncate(time.Second); at.Sub(now) < windowHorizon; {
+		untilStart := w.start - clockOf(at)
+		if untilStart <= 0 {
+			untilStart += 24 * time.Hour
+		}
+		_, jump := at.ZoneBounds()
+		if jump.After(at) && jump.Sub(at) < untilStart {
+			at = jump
+		} else {
+			at = at.Add(untilStart)
+		}
+		if w.isOpen(at) {
+			return at
 		}
 	}
-	if zone, err = time.LoadLocation(w.TimeZone); err != nil || w.TimeZone == "Local" {
-		return clock, nil, fmt.Errorf("%q is not an IANA time zone such as Europe/Paris", w.TimeZone)
-	}
-	return clock, zone, nil
+	return time.Time{}
 }
