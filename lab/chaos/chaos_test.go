@@ -45,7 +45,7 @@ func TestShortSeedsBreakNoRule(t *testing.T) {
 	rig := sharedRig(t)
 	for i, faults := range [][]Kind{
 		{FreezeLeader, CutSSH, CorruptUpload, Junk},
-		{WipeNATS, HangAgent, PowerOff},
+		{WipeNATS, HangAgent, PowerOff, Uncordon, MovePool},
 		{KillService, StallSSH, FillDisk, WrongName},
 	} {
 		s := script(t, uint64(i+1), MinHosts, faults...)

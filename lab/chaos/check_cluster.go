@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/lab"
 	"github.com/casement-project/casement/lab/controlplane"
 )
@@ -40,10 +41,12 @@ type clusterCheck struct {
 // node is what matters of a host's Node.
 type node struct {
 	exists, cordoned, ready, serving bool
+	// marked is true while the Node has the mark of Casement's cordon.
+	marked bool
 	// served is true once it has taken workloads, and downSince is when it then last stopped being Ready.
 	served    bool
 	downSince time.Time
-	// uncordoned is true, until its next cordon, if a restore may have taken one away in the middle of an operation.
+	// uncordoned is true, until its next cordon, if a restore or a person may have taken one away in the middle of an operation.
 	uncordoned bool
 }
 
@@ -51,6 +54,14 @@ func (c *clusterCheck) node(h *host) node {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.nodes[h]
+}
+
+func (c *clusterCheck) expectUncordon(h *host) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n := c.nodes[h]
+	n.uncordoned = true
+	c.nodes[h] = n
 }
 
 func (c *clusterCheck) peakCordoned() int {
@@ -92,12 +103,14 @@ func (c *clusterCheck) seeNode(h *host, change controlplane.Change) {
 	is.exists, is.cordoned, is.serving = true, n.Spec.Unschedulable, lab.Serving(&n)
 	is.served = was.served || is.serving
 	is.ready = lab.Ready(&n)
+	_, is.marked = n.Annotations[v1alpha1.NodeAnnotationCordoned]
 	if was.ready && !is.ready {
 		is.downSince = time.Now()
 	}
 	if is.cordoned && !was.cordoned && !change.Restored {
 		is.uncordoned = false
 		switch {
+		case was.marked: // It has kept its slot.
 		case h.left.Load():
 			c.seeRemoval(h)
 		case is.ready: // A node that is down already needs no slot.
@@ -130,7 +143,7 @@ func (c *clusterCheck) seeCordon(h *host) {
 		case other == h || other.left.Load():
 		case n.cordoned:
 			cordoned = append(cordoned, other.Name)
-		case n.served && !n.ready && time.Since(n.downSince) > noticeWithin:
+		case n.served && !n.ready && !other.moved.Load() && time.Since(n.downSince) > noticeWithin:
 			down = append(down, other.Name)
 		}
 	}

@@ -48,6 +48,8 @@ type host struct {
 	*lab.Host
 	// left is set just before the host's entry is deleted.
 	left atomic.Bool
+	// moved is set once the host has named another pool, whose budget may then count it.
+	moved atomic.Bool
 	// wantBoots is how often it must have booted, once a reboot is asked for.
 	wantBoots int
 

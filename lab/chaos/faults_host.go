@@ -113,6 +113,9 @@ func (t *trial) trapFor(ctx context.Context, s Step) *trap {
 			return len(c.By) == 0 && c.Kind == "create" && strings.HasSuffix(c.Target, hostfile.Request("")) == (s.N%2 == 0)
 		}
 		strike = func(h *host) { t.must(h.Fault(ctx, "corrupt-upload", true)) }
+	case Uncordon:
+		tr.skip, tr.matches = s.N%10, func(h *host, c simhost.Change) bool { return overSSH(h, c) && t.cluster.node(h).cordoned }
+		strike = func(h *host) { t.uncordon(ctx, h) }
 	case WrongName:
 		tr.skip, tr.matches = 0, func(h *host, c simhost.Change) bool {
 			return c.Kind == "service-start" && c.Target == "kubelet" && !t.cluster.node(h).exists && h.joinToken() != ""

@@ -27,6 +27,8 @@ func maxPods(release int) int64 { return int64(100 + release) }
 
 // declare applies the pool and the entries as the owner now wants them.
 func (t *trial) declare(ctx context.Context) error {
+	t.listing.Lock()
+	defer t.listing.Unlock()
 	entries, gone := map[string]string{}, []string(nil)
 	for _, h := range t.hosts[:t.listed] {
 		if h.left.Load() {
@@ -36,17 +38,18 @@ func (t *trial) declare(ctx context.Context) error {
 		}
 	}
 	return t.await(ctx, Settles, func(ctx context.Context) error {
-		err := t.lab.EditPool(ctx, t.pool, func(pool *v1alpha1.PoolSpec) {
-			pool.Payload = t.releases[t.release]
-			pool.Kubelet = &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"maxPods":%d}`, maxPods(t.release))}
-			pool.Rollout.MaxUnavailable, pool.Rollout.HealthTimeout = new(intstr.FromInt(t.script.Budget)), new(healthTimeout)
-			pool.Removal.MaxPercent, pool.Removal.MaxConcurrent = new(int32(100)), removals
-		})
-		if err != nil {
+		if err := t.lab.EditPool(ctx, t.pool, t.setPool); err != nil {
 			return err
 		}
 		return t.lab.EditEntries(ctx, entries, gone...)
 	})
+}
+
+func (t *trial) setPool(pool *v1alpha1.PoolSpec) {
+	pool.Payload = t.releases[t.release]
+	pool.Kubelet = &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"maxPods":%d}`, maxPods(t.release))}
+	pool.Rollout.MaxUnavailable, pool.Rollout.HealthTimeout = new(intstr.FromInt(t.script.Budget)), new(healthTimeout)
+	pool.Removal.MaxPercent, pool.Removal.MaxConcurrent = new(int32(100)), removals
 }
 
 func (t *trial) join(ctx context.Context, count int) error {

@@ -42,12 +42,14 @@ const (
 	NodeDown      Kind = "node-down"
 	WrongName     Kind = "wrong-name"
 	Junk          Kind = "junk"
+	Uncordon      Kind = "uncordon"
+	MovePool      Kind = "move-pool"
 )
 
 // A wide fault holds up every host, so a script has only a few. A narrow one strikes one host or one message.
 var (
 	wide   = []Kind{KillLeader, KillService, FreezeLeader, FreezeService, RestartNATS, WipeNATS, LoseNATS, RestartAPI, RestoreEtcd}
-	narrow = []Kind{CutSSH, StallSSH, HangAgent, PowerOff, FillDisk, CorruptUpload, NodeDown, WrongName, Junk}
+	narrow = []Kind{CutSSH, StallSSH, HangAgent, PowerOff, FillDisk, CorruptUpload, NodeDown, WrongName, Junk, Uncordon, MovePool}
 )
 
 // Faults lists every fault.

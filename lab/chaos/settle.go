@@ -161,6 +161,7 @@ func (t *trial) clear(ctx context.Context) error {
 	// The rest would make each later snapshot and restart slower.
 	err := errors.Join(
 		t.lab.Client.Delete(ctx, &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: t.pool}}),
+		client.IgnoreNotFound(t.lab.Client.Delete(ctx, &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: t.otherPool()}})),
 		t.lab.Client.DeleteAllOf(ctx, &certificatesv1.CertificateSigningRequest{}),
 		t.lab.Client.DeleteAllOf(ctx, &corev1.Event{}, client.InNamespace(metav1.NamespaceDefault)),
 	)

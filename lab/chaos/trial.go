@@ -39,6 +39,9 @@ type trial struct {
 	backup          *backup
 	restored        bool
 
+	// listing orders the edits of the entries.
+	listing sync.Mutex
+
 	traps traps
 	// faults holds those that have yet to end.
 	faults sync.WaitGroup
@@ -89,7 +92,15 @@ func (t *trial) close() {
 
 // play runs the script, and returns when its last fault has ended.
 func (t *trial) play(ctx context.Context) error {
-	defer t.stopFaults()
+	err := t.playSteps(ctx)
+	t.stopFaults()
+	if err != nil {
+		return err
+	}
+	return t.endMoves(ctx)
+}
+
+func (t *trial) playSteps(ctx context.Context) error {
 	at := 0
 	for _, s := range t.script.Steps {
 		t.awaitCommands(ctx, s.At-at)
@@ -137,6 +148,8 @@ func (t *trial) do(ctx context.Context, s Step) error {
 		t.faults.Go(func() { t.must(t.strikeNATS(s)) })
 	case Junk:
 		t.faults.Go(func() { t.must(t.sendJunk(ctx, s, t.hosts[s.N%len(t.hosts)])) })
+	case MovePool:
+		return t.movePool(ctx, s)
 	case NodeDown:
 		t.takeNodeDown(ctx, s)
 	default:
