@@ -21,9 +21,10 @@ const (
 	PhaseUpgrading   Phase = "Upgrading"
 	PhaseRollingBack Phase = "RollingBack"
 	PhaseRebooting   Phase = "Rebooting"
-	// PhaseDraining comes before PhaseMaintenance, so that a patching tool can wait for that one.
+	// PhaseDraining comes before PhaseMaintenance, and PhaseResuming after it, so that PhaseMaintenance means drained and held.
 	PhaseDraining    Phase = "Draining"
 	PhaseMaintenance Phase = "Maintenance"
+	PhaseResuming    Phase = "Resuming"
 	PhaseRemoving    Phase = "Removing"
 	// PhaseDuplicate entries name a machine that another entry already names.
 	PhaseDuplicate Phase = "Duplicate"
@@ -71,6 +72,8 @@ type HostStatus struct {
 	OfferedHostKey string `json:"offeredHostKey,omitempty"`
 	// Trusted is true from when a person accepts a new host key until the machine behind it is identified.
 	Trusted bool `json:"trusted,omitempty"`
+	// KeepCordon is true from when a Node with an administrator's cordon is replaced until the new Node has that cordon.
+	KeepCordon bool `json:"keepCordon,omitempty"`
 	// Facts are what the host last said about itself.
 	Facts *Facts `json:"facts,omitempty"`
 	// AdoptedNode is the UID of the Node that the host was shown to have had under WMCO.
@@ -209,6 +212,8 @@ type Task struct {
 	Step          Step             `json:"step"`
 	StartedAt     metav1.MicroTime `json:"startedAt"`
 	StepStartedAt metav1.MicroTime `json:"stepStartedAt"`
+	// Pool is the one whose slot the task holds.
+	Pool string `json:"pool,omitempty"`
 	// Revision is the one that the task ends on.
 	Revision string `json:"revision,omitempty"`
 	// Deadline is when the host should be healthy, or its maintenance over.
@@ -249,6 +254,8 @@ type Operation struct {
 	Verb      Verb        `json:"verb"`
 	Revision  string      `json:"revision,omitempty"`
 	CreatedAt metav1.Time `json:"createdAt"`
+	// NeedsDrain keeps the operation from being claimed while the node is not cordoned.
+	NeedsDrain bool `json:"needsDrain,omitempty"`
 	// Worker, Claimant and ClaimedAt are set by the claim.
 	Worker    string       `json:"worker,omitempty"`
 	Claimant  string       `json:"claimant,omitempty"`

@@ -62,6 +62,10 @@ const (
 	AnnotationUnlistedAt = "casement.dev/unlisted-at"
 	// AnnotationEntryError says what is wrong with the entry. The spec keeps its last good value meanwhile.
 	AnnotationEntryError = "casement.dev/entry-error"
+	// AnnotationListUID is the UID of the ConfigMap that last listed the host.
+	// AnnotationListReplaced is there when a ConfigMap with another UID does not list it.
+	AnnotationListUID      = "casement.dev/list-uid"
+	AnnotationListReplaced = "casement.dev/list-replaced"
 	// AnnotationNamespaceUID tells a deleted ConfigMap from one that a new namespace never had.
 	AnnotationNamespaceUID = "casement.dev/namespace-uid"
 )
@@ -75,6 +79,8 @@ const (
 	NodeLabelHostKey = "node-restriction.kubernetes.io/casement-host-key"
 	NodeLabelEntry   = "node-restriction.kubernetes.io/casement-entry"
 	NodeLabelPool    = "node-restriction.kubernetes.io/casement-pool"
+	// NodeLabelSettings is the digest of NodeAnnotationSettings.
+	NodeLabelSettings = "node-restriction.kubernetes.io/casement-settings"
 )
 
 // Other marks on a Node.
@@ -87,6 +93,8 @@ const (
 	NodeTaintJoining = "casement.dev/joining"
 	// NodeAnnotationCordoned marks a cordon as the watcher's own.
 	NodeAnnotationCordoned = "casement.dev/cordoned"
+	// NodeAnnotationSettings keeps the WindowsHost's labels, taints and maintenance for a restore.
+	NodeAnnotationSettings = "casement.dev/host-settings"
 	// NodeAnnotationRebootRequired is WMCO's way of asking for a reboot.
 	NodeAnnotationRebootRequired = "windowsmachineconfig.openshift.io/reboot-required"
 )

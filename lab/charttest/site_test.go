@@ -43,6 +43,7 @@ func serveSite(r *rig) {
 
 	scale("1")
 	r.WaitReady(theirs)
+	r.SetPool(func(pool *v1alpha1.PoolSpec) { pool.Removal.MaxPercent = new(int32(100)) })
 	r.Unlist(ours, theirs)
 	r.WaitGone(ours, theirs)
 }

@@ -67,6 +67,7 @@ func TestAnEntryRestoredWhileItsHostIsBeingCleanedEndsWithAReadyNode(t *testing.
 
 func TestAMassRemovalWaitsForConfirmation(t *testing.T) {
 	e := labtest.Shared(t)
+	e.SetPool(func(pool *v1alpha1.PoolSpec) { pool.Removal = v1alpha1.Removal{} })
 	hosts := e.Join(4)
 	history := watchNodes(e, hosts...)
 	e.Unlist(hosts[:3]...)

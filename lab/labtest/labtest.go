@@ -102,7 +102,8 @@ func useShared(t *testing.T) *Env {
 	e := newEnv(t, shared, fmt.Sprintf("pool-%d", pools.Add(1)))
 	t.Cleanup(e.leave)
 	t.Cleanup(e.report)
-	e.SetPool(func(*v1alpha1.PoolSpec) {})
+	// The removal guard counts over all pools, so it would add up the removals of unrelated tests.
+	e.SetPool(func(pool *v1alpha1.PoolSpec) { pool.Removal.MaxPercent = new(int32(100)) })
 	return e
 }
 

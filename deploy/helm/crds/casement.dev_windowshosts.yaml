@@ -397,6 +397,10 @@ spec:
                 - id
                 - secret
                 type: object
+              keepCordon:
+                description: KeepCordon is true from when a Node with an administrator's
+                  cordon is replaced until the new Node has that cordon.
+                type: boolean
               leftToWMCO:
                 description: LeftToWMCO is true for a host that was listed while WMCO
                   ran, until it is accepted.
@@ -465,6 +469,10 @@ spec:
                     type: string
                   id:
                     type: string
+                  needsDrain:
+                    description: NeedsDrain keeps the operation from being claimed
+                      while the node is not cordoned.
+                    type: boolean
                   revision:
                     type: string
                   verb:
@@ -566,6 +574,9 @@ spec:
                     type: string
                   leaseRenewed:
                     format: date-time
+                    type: string
+                  pool:
+                    description: Pool is the one whose slot the task holds.
                     type: string
                   reboots:
                     format: int32

@@ -119,7 +119,7 @@ func (c *comparison) applyHosts(m *inventory.Manifests) {
 	if m.Instances == nil {
 		return
 	}
-	changes := source.Diff(inventory.ParseConfigMap(m.Instances), c.after.hosts, "", c.after.now)
+	changes := source.Diff(source.List{Entries: inventory.ParseConfigMap(m.Instances)}, c.after.hosts, c.after.now)
 	for _, change := range slices.Concat(changes.Unlist, changes.List) {
 		if change.Before == nil {
 			c.joining = append(c.joining, change.After)

@@ -81,7 +81,7 @@ func Joins(h *v1alpha1.WindowsHost) bool {
 
 // HostAssignment is a configurator's work for the host's operation, but for the sequence number and the join token.
 func (v *View) HostAssignment(h *v1alpha1.WindowsHost) (*casementv1.HostAssignment, error) {
-	target := v.Pools[h.PoolName()]
+	target := pools.Of(v.Pools, h)
 	if target == nil {
 		return nil, fmt.Errorf("pool %s is missing", h.PoolName())
 	}
@@ -122,7 +122,7 @@ func (v *View) HostAssignment(h *v1alpha1.WindowsHost) (*casementv1.HostAssignme
 
 // DrainAssignment is a drainer's work for the host's node.
 func (v *View) DrainAssignment(h *v1alpha1.WindowsHost, node *corev1.Node) (*casementv1.DrainAssignment, error) {
-	target := v.Pools[h.PoolName()]
+	target := pools.Of(v.Pools, h)
 	if target == nil {
 		return nil, fmt.Errorf("pool %s is missing", h.PoolName())
 	}

@@ -100,12 +100,14 @@ func (d *Desk) tryClaim(ctx context.Context, from bus.User, request *casementv1.
 }
 
 func (d *Desk) assign(h *v1alpha1.WindowsHost) (*casementv1.ClaimResponse, error) {
-	view := d.view.Load()
+	view, node := d.view.Load(), d.Nodes.Get(h.Status.NodeName)
+	if !MayClaim(h.Status.Operation, node) {
+		return &casementv1.ClaimResponse{Refusal: "the node is no longer cordoned"}, nil
+	}
 	if h.Status.Operation.Verb != v1alpha1.VerbDrain {
 		a, err := view.HostAssignment(h)
 		return &casementv1.ClaimResponse{Assignment: &casementv1.ClaimResponse_Host{Host: a}}, err
 	}
-	node := d.Nodes.Get(h.Status.NodeName)
 	if !nodes.BelongsTo(node, h.Status.HostID) {
 		return &casementv1.ClaimResponse{Refusal: "the host has no Node"}, nil
 	}

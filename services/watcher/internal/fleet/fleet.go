@@ -92,16 +92,24 @@ func Judge(w World) Judgement {
 	holdForUnidentified(w, members)
 
 	byPool := map[string][]member{}
-	for _, m := range members {
-		byPool[m.PoolName()] = append(byPool[m.PoolName()], m)
-	}
 	strays := strayNodes(w, members)
+	for _, m := range members {
+		if target := pools.Of(w.Pools, m.WindowsHost); target != nil {
+			byPool[target.Pool.Name] = append(byPool[target.Pool.Name], m)
+		} else if name := fallbackPool(w, m); name != "" {
+			strays[name] = append(strays[name], m.Name)
+		}
+	}
+	var all []*pool
 	for name, target := range w.Pools {
-		p := newPool(w.Now, target, byPool[name], strays[name])
+		all = append(all, newPool(w.Now, target, byPool[name], strays[name]))
+	}
+	guardRemovals(w.Now, all)
+	for _, p := range all {
 		p.judgeRemovals()
 		p.judgeSlots()
 		p.summarize()
-		j.Pools[name] = p.status
+		j.Pools[p.target.Pool.Name] = p.status
 		if !p.wake.IsZero() && (j.Wake.IsZero() || p.wake.Before(j.Wake)) {
 			j.Wake = p.wake
 		}
@@ -138,6 +146,20 @@ func (m member) task() v1alpha1.TaskKind {
 		return ""
 	}
 	return m.Status.Task.Kind
+}
+
+// fallbackPool is the pool whose budget counts a node that is out of service while its host's pool is missing.
+func fallbackPool(w World, m member) string {
+	if m.Node == nil || !m.down() {
+		return ""
+	}
+	if last := m.Node.Labels[v1alpha1.NodeLabelPool]; w.Pools[last] != nil {
+		return last
+	}
+	if nodes.CordonedByUs(m.Node) && m.Node.Spec.Unschedulable {
+		return v1alpha1.DefaultPool
+	}
+	return ""
 }
 
 // strayNodes names, by pool, nodes that are out of service while no accepted host answers for them,

@@ -2,22 +2,15 @@ package fleet
 
 import (
 	"cmp"
-	"slices"
 	"time"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
-const (
-	// guardWindow is the span within which removals count together.
-	guardWindow = 10 * time.Minute
-	// applySlack covers one kubectl apply --prune, which creates before it deletes.
-	// A ConfigMap edit needs none: all its changes carry one time.
-	applySlack = 10 * time.Second
-)
+// applySlack covers one kubectl apply --prune, which creates before it deletes.
+// A ConfigMap edit needs none: all its changes carry one time.
+const applySlack = 10 * time.Second
 
 // holdForUnidentified keeps a leaving host while an entry that came with or after its deletion may be the same machine.
 func holdForUnidentified(w World, members []member) {
@@ -58,58 +51,28 @@ func (m member) confirmed() bool {
 	return confirmed || abandoned
 }
 
-// judgeRemovals applies the mass-removal guard, then the removals' own budget.
-func (p *pool) judgeRemovals() {
-	present := make(map[string]member, len(p.members))
+// leaving returns the hosts whose nodes Casement is to remove.
+func (p *pool) leaving() []member {
 	var leaving []member
-	// Counting from the oldest deletion that still waits means that time alone never confirms it.
-	from := p.now
 	for _, m := range p.members {
-		present[m.Name] = m
-		if since, ok := LeavingSince(m.WindowsHost); ok && m.accepted() && !m.HandOver && !m.Forget && !m.IsMachine() {
+		if m.leaving() && m.accepted() && !m.HandOver && !m.Forget && !m.IsMachine() {
 			leaving = append(leaving, m)
-			if since.Before(from) && !p.approved(m) {
-				from = since
-			}
 		}
 	}
-	from = from.Add(-guardWindow)
-	p.status.Removals = slices.DeleteFunc(p.status.Removals, func(s v1alpha1.Slot) bool {
-		if m, there := present[s.Host]; there {
-			return !m.leaving()
-		}
-		return s.Since.Time.Before(from)
-	})
+	return leaving
+}
 
-	taken, size := 0, p.joined()
-	for _, s := range p.status.Removals {
-		if _, there := present[s.Host]; !there {
-			size++
-		}
-		if !s.Since.Time.Before(from) {
-			taken++
-		}
-	}
-	active := 0
+// judgeRemovals applies the removals' own budget to those that the guard has let through.
+func (p *pool) judgeRemovals() {
+	leaving, active := p.leaving(), 0
 	for _, m := range leaving {
-		if m.Node != nil && !p.approved(m) && !m.Wait.Found() {
-			taken++
-		}
 		if m.task() == v1alpha1.TaskRemove && m.Status.Retry == nil {
 			active++
 		}
 	}
-
 	for _, m := range leaving {
 		if m.Wait.Found() {
 			continue
-		}
-		if m.Node != nil && !p.approved(m) {
-			if m.task() != v1alpha1.TaskRemove && !m.confirmed() && tooMany(p.spec.Removal, taken, size) {
-				m.Wait = reason.AwaitingConfirmation.Findingf("%d of the pool's %d nodes would go within ten minutes", taken, size)
-				continue
-			}
-			p.status.Removals = append(p.status.Removals, p.slot(m, v1alpha1.TaskRemove))
 		}
 		if m.task() != v1alpha1.TaskRemove && m.Node != nil {
 			if active >= int(cmp.Or(p.spec.Removal.MaxConcurrent, 5)) {
@@ -120,16 +83,4 @@ func (p *pool) judgeRemovals() {
 		}
 		m.MayRemove = true
 	}
-}
-
-func (p *pool) approved(m member) bool {
-	return slices.ContainsFunc(p.status.Removals, func(s v1alpha1.Slot) bool { return s.Host == m.Name })
-}
-
-func tooMany(guard v1alpha1.Removal, taken, size int) bool {
-	share := taken*3 > size
-	if guard.MaxPercent != nil {
-		share = taken*100 > size*int(*guard.MaxPercent)
-	}
-	return share && taken > int(ptr.Deref(guard.MaxHosts, 2))
 }

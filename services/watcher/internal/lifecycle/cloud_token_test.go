@@ -40,7 +40,8 @@ func TestTheLivePartIsSentAgainWhenTheCloudTokenIsDue(t *testing.T) {
 			c.token.AddTo(sent)
 		}
 		m := &machine{
-			Input: Input{Now: now, Pool: &pools.Target{Live: live}},
+			Input: Input{Now: now},
+			Pool:  &pools.Target{Live: live},
 			s:     &v1alpha1.HostStatus{Facts: &v1alpha1.Facts{LiveHash: sent.GetHash()}},
 			node:  c.node,
 		}

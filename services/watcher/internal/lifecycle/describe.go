@@ -133,7 +133,11 @@ func (m *machine) phase(found reason.Finding) v1alpha1.Phase {
 		return unacceptedPhase(found.Code)
 	case m.Verdict.Inherits != nil:
 		return s.Phase // Its Node comes with the next verdict.
-	case m.in(v1alpha1.TaskMaintenance) && (m.untouched() || m.at(v1alpha1.StepSuspend)):
+	case m.resuming():
+		return v1alpha1.PhaseResuming
+	case m.at(v1alpha1.StepHold) && m.node != nil && m.node.Spec.Unschedulable && !m.PodsKnown:
+		return s.Phase // A new leader's watch has yet to start.
+	case m.in(v1alpha1.TaskMaintenance) && (!m.at(v1alpha1.StepHold) || !m.isDrained()):
 		return v1alpha1.PhaseDraining
 	case m.in(v1alpha1.TaskRestore) && m.at(v1alpha1.StepRelease) && s.Phase != "":
 		return s.Phase

@@ -7,6 +7,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
 // disruption drives the tasks that take a node out of service. They share their first and last steps:
@@ -30,6 +31,11 @@ func (m *machine) disruption() bool {
 	}
 	if m.untouched() && m.calledOff() {
 		return m.giveBack()
+	}
+	if m.resuming() && t.Step != v1alpha1.StepRelease {
+		if _, due := m.maintenanceEnd(m.Now); due && !m.leaving && m.cancel() {
+			return m.begin(v1alpha1.TaskMaintenance, v1alpha1.StepSuspend, t.Revision)
+		}
 	}
 	switch t.Step {
 	case v1alpha1.StepProbe:
@@ -55,9 +61,30 @@ func (m *machine) disruption() bool {
 
 func (m *machine) untouched() bool { return m.s.Task.Untouched() }
 
+// resuming reports whether the host is on its way back from maintenance.
+func (m *machine) resuming() bool {
+	return m.in(v1alpha1.TaskMaintenance) && !m.untouched() && !m.at(v1alpha1.StepSuspend) && !m.at(v1alpha1.StepHold)
+}
+
+// resumesMaintenance reports whether an idle host is out of service already and due for maintenance, as after a restore.
+// It needs no slot, and must not be put in service in between.
+func (m *machine) resumesMaintenance() bool {
+	f := m.s.Facts
+	if m.leaving || m.s.HostID == "" || f == nil || !nodes.CordonedByUs(m.node) || nodes.Joining(m.node) || m.Pool.Fault.Found() {
+		return false
+	}
+	_, due := m.maintenanceEnd(m.Now)
+	return due && !f.RunsWMCO() && m.agreeOnRevision()
+}
+
+// movedPool reports whether the host names another pool than the one whose slot it holds.
+func (m *machine) movedPool() bool {
+	return m.s.Task.Pool != "" && m.s.Task.Pool != m.host.PoolName()
+}
+
 func (m *machine) calledOff() bool {
 	t := m.s.Task
-	if m.leaving || t.Skipped || m.Verdict.Halted || m.Verdict.Overdrawn || m.node == nil {
+	if m.leaving || t.Skipped || m.Verdict.Halted || m.Verdict.Overdrawn || m.node == nil || m.movedPool() {
 		return true
 	}
 	switch t.Kind {
@@ -77,7 +104,7 @@ func (m *machine) superseded() bool {
 	if f == nil || t.Step == v1alpha1.StepRelease || m.untouched() || t.Step == v1alpha1.StepHold || !m.overdue() {
 		return false
 	}
-	return m.asked(v1alpha1.ActionReconfigure) || m.asked(v1alpha1.ActionReboot) ||
+	return m.asked(v1alpha1.ActionReconfigure) || m.asked(v1alpha1.ActionReboot) || m.movedPool() && m.Pools[m.host.PoolName()] != nil ||
 		f.Revision != "" && f.Revision != target && t.Revision != target
 }
 
@@ -163,6 +190,15 @@ func (m *machine) drained() bool {
 }
 
 func (m *machine) rebootForTask() bool {
+	if m.at(v1alpha1.StepReboot) && m.s.Facts.BootID == m.s.Task.BootID {
+		wasDraining := m.wasDraining()
+		if !m.ensureDrained() {
+			return false
+		}
+		if wasDraining {
+			m.setDeadline(m.spec.RebootTimeout())
+		}
+	}
 	if !m.rebooted() {
 		if m.overdue() {
 			m.recordFailure(m.rebootTimeout())
@@ -191,7 +227,7 @@ func (m *machine) hold() bool {
 		t.Deadline = new(metav1.NewTime(end))
 		m.goTo(v1alpha1.StepSuspend)
 	}
-	if t.Step == v1alpha1.StepSuspend && !m.await(v1alpha1.VerbActivate) {
+	if !m.ensureDrained() || t.Step == v1alpha1.StepSuspend && !m.await(v1alpha1.VerbActivate) {
 		return false
 	}
 	if t.Step != v1alpha1.StepHold {

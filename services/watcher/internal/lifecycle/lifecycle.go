@@ -12,15 +12,15 @@ import (
 	"github.com/casement-project/casement/internal/plan"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
 // Input is all that is known about one host.
 type Input struct {
-	Now  time.Time
-	Host *v1alpha1.WindowsHost
-	// Pool is nil when the host's pool does not exist.
-	Pool    *pools.Target
+	Now     time.Time
+	Host    *v1alpha1.WindowsHost
+	Pools   map[string]*pools.Target
 	Verdict *fleet.Verdict
 	// Lease is when the host's kubelet last renewed it, by the host's clock.
 	Lease time.Time
@@ -90,6 +90,8 @@ type Decision struct {
 type machine struct {
 	Input
 	Decision
+	// Pool is nil when the host's pool does not exist.
+	Pool *pools.Target
 	host *v1alpha1.WindowsHost
 	s    *v1alpha1.HostStatus
 	spec *v1alpha1.PoolSpec
@@ -110,9 +112,10 @@ func Next(in Input) Decision {
 	host := *in.Host
 	host.Status = *in.Host.Status.DeepCopy()
 	m := &machine{Input: in, host: &host, s: &host.Status, spec: &v1alpha1.PoolSpec{}, node: in.Verdict.Node}
-	if in.Pool != nil {
-		m.spec = &in.Pool.Pool.Spec
+	if m.Pool = pools.Of(in.Pools, in.Host); m.Pool != nil {
+		m.spec = &m.Pool.Pool.Spec
 	}
+	m.restoreSettings()
 	_, m.leaving = fleet.LeavingSince(m.host)
 
 	m.absorb()
@@ -122,6 +125,9 @@ func Next(in Input) Decision {
 		if !m.advance() {
 			break
 		}
+	}
+	if n := m.DeleteNode; n != nil && !m.Delete && n.Spec.Unschedulable && !nodes.CordonedByUs(n) {
+		m.s.KeepCordon = true
 	}
 	m.dropNeedlessRetry()
 	m.markNode()
@@ -148,6 +154,12 @@ func (m *machine) advance() bool {
 		m.note(reason.PoolMissing.Findingf("there is no WindowsPool named %s", m.host.PoolName()))
 		m.cancel()
 		m.s.Wants = ""
+		if m.untouched() && !m.in(v1alpha1.TaskIdentify) {
+			m.giveBack()
+		}
+		if m.at(v1alpha1.StepRelease) && !m.in(v1alpha1.TaskJoin) && m.released() {
+			m.finish()
+		}
 		return false
 	}
 	if m.yieldToWMCO() {
@@ -159,6 +171,13 @@ func (m *machine) advance() bool {
 	}
 	if m.Verdict.MayRemove && !m.in(v1alpha1.TaskRemove) && m.cancel() {
 		return m.begin(v1alpha1.TaskRemove, v1alpha1.StepDrain, "")
+	}
+	if m.s.Task == nil && m.Pool.Pool.Name != m.host.PoolName() {
+		m.reached(m.Now.Add(time.Millisecond)) // The fleet must first count it in its new pool.
+		return false
+	}
+	if m.s.Task == nil && m.resumesMaintenance() && m.cancel() {
+		return m.begin(v1alpha1.TaskMaintenance, v1alpha1.StepSuspend, m.s.Revision)
 	}
 	if m.s.Task == nil {
 		return m.idle()
@@ -182,6 +201,9 @@ func (m *machine) at(step v1alpha1.Step) bool { return m.s.Task != nil && m.s.Ta
 // begin starts a task. Like goTo and finish it returns true, so that a step can end with it.
 func (m *machine) begin(kind v1alpha1.TaskKind, step v1alpha1.Step, revision string) bool {
 	m.s.Task = &v1alpha1.Task{Kind: kind, StartedAt: metav1.NewMicroTime(m.Now), Revision: revision}
+	if kind.Disruptive() {
+		m.s.Task.Pool = m.Pool.Pool.Name
+	}
 	m.s.Wants = ""
 	return m.goTo(step)
 }

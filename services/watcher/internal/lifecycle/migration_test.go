@@ -86,7 +86,8 @@ func (h *wmcoHost) reconcile() {
 			Nodes: map[string]*corev1.Node{h.node.Name: h.node}, Pools: map[string]*pools.Target{v1alpha1.DefaultPool: h.pool},
 		})
 		d := lifecycle.Next(lifecycle.Input{
-			Now: h.now, Host: h.WindowsHost, Pool: h.pool, Verdict: j.Hosts[h.Name], WMCO: h.wmco, Pods: h.pods, PodsKnown: true,
+			Now: h.now, Host: h.WindowsHost, Pools: map[string]*pools.Target{v1alpha1.DefaultPool: h.pool},
+			Verdict: j.Hosts[h.Name], WMCO: h.wmco, Pods: h.pods, PodsKnown: true,
 			Revisions: map[string]*plan.Revision{h.pool.RevisionName(): h.pool.Revision},
 			Work:      lifecycle.Work{Contacted: true}, NewID: func() string { return "newid001" },
 		})

@@ -9,33 +9,47 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
+	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
 var defaultTaint = corev1.Taint{Key: "os", Value: "Windows", Effect: corev1.TaintEffectNoSchedule}
 
 // markNode works out the Node's labels, taints and cordon from the status, so that a lost patch is simply made again.
 func (m *machine) markNode() {
-	if !nodes.Owned(m.node, m.s) || m.Delete || m.WMCO != "" || m.Pool == nil {
+	if !nodes.Owned(m.node, m.s) || m.Delete || m.WMCO != "" {
 		return
 	}
 	n := *m.node
 	n.Labels, n.Annotations, n.Spec.Taints = maps.Clone(n.Labels), maps.Clone(n.Annotations), slices.Clone(n.Spec.Taints)
 	// Until it is identified, a newly trusted key may not be this Node's.
+	pool := m.poolOfNode()
 	if !m.s.Trusted {
 		n.Labels[v1alpha1.NodeLabelHostID] = m.s.HostID
 		n.Labels[v1alpha1.NodeLabelHostKey] = nodes.KeyLabel(m.s.HostKey)
 		n.Labels[v1alpha1.NodeLabelEntry] = nodes.EntryLabel(m.host.Name)
-		n.Labels[v1alpha1.NodeLabelPool] = m.host.PoolName()
+		m.saveSettings(&n)
 	}
-	if !m.Pool.Fault.Found() && m.specFault() == nil {
-		m.syncLabels(&n)
-		m.syncTaints(&n)
+	if pool != nil && !m.s.Trusted {
+		n.Labels[v1alpha1.NodeLabelPool] = pool.Pool.Name
+	}
+	if pool != nil && !pool.Fault.Found() && m.specFault() == nil {
+		m.syncLabels(&n, &pool.Pool.Spec)
+		m.syncTaints(&n, &pool.Pool.Spec)
 	}
 	m.syncCordon(&n)
 	if !maps.Equal(n.Labels, m.node.Labels) || !maps.Equal(n.Annotations, m.node.Annotations) ||
 		!slices.Equal(n.Spec.Taints, m.node.Spec.Taints) || n.Spec.Unschedulable != m.node.Spec.Unschedulable {
 		m.Node = &n
 	}
+}
+
+// poolOfNode is the pool whose labels and taints the Node has. That of a host that has moved changes with its revision.
+func (m *machine) poolOfNode() *pools.Target {
+	last := m.node.Labels[v1alpha1.NodeLabelPool]
+	if last == "" || m.Pool != nil && (m.s.Revision == m.Pool.RevisionName() || m.in(v1alpha1.TaskJoin) && m.s.Task.Revision != m.s.Revision) {
+		return m.Pool
+	}
+	return m.Pools[last]
 }
 
 func (m *machine) specFault() error {
@@ -46,18 +60,18 @@ func (m *machine) specFault() error {
 }
 
 // syncLabels remembers a label until it is seen to be gone, since the status is written before the Node.
-func (m *machine) syncLabels(n *corev1.Node) {
+func (m *machine) syncLabels(n *corev1.Node, spec *v1alpha1.PoolSpec) {
 	want := map[string]string{"node.openshift.io/os_id": "Windows"}
 	if !m.host.IsMachine() {
 		want["windowsmachineconfig.openshift.io/byoh"], want["node-role.kubernetes.io/worker"] = "true", ""
 	}
 	if r := m.Revisions[m.s.Revision]; r != nil && r.HasService(plan.ExporterService) {
 		want[v1alpha1.NodeLabelExporter] = "http"
-		if e := m.spec.Exporter; e != nil && e.TLSSecret != "" {
+		if e := spec.Exporter; e != nil && e.TLSSecret != "" {
 			want[v1alpha1.NodeLabelExporter] = "https"
 		}
 	}
-	maps.Copy(want, m.spec.Labels)
+	maps.Copy(want, spec.Labels)
 	maps.Copy(want, m.host.Spec.Labels)
 	managed := slices.Collect(maps.Keys(want))
 	for _, key := range m.s.ManagedLabels {
@@ -72,12 +86,12 @@ func (m *machine) syncLabels(n *corev1.Node) {
 	m.s.ManagedLabels = managed
 }
 
-func (m *machine) syncTaints(n *corev1.Node) {
+func (m *machine) syncTaints(n *corev1.Node, spec *v1alpha1.PoolSpec) {
 	var want []corev1.Taint
-	if !m.spec.OmitDefaultTaint {
+	if !spec.OmitDefaultTaint {
 		want = append(want, defaultTaint)
 	}
-	for _, t := range slices.Concat(m.spec.Taints, m.host.Spec.Taints) {
+	for _, t := range slices.Concat(spec.Taints, m.host.Spec.Taints) {
 		want = withTaint(want, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 	}
 	managed := slices.Clone(want)
@@ -107,6 +121,10 @@ func withTaint(taints []corev1.Taint, t corev1.Taint) []corev1.Taint {
 
 // syncCordon sets the marker only with a cordon of our own, and lifts only a cordon that has it.
 func (m *machine) syncCordon(n *corev1.Node) {
+	if m.s.KeepCordon {
+		m.s.KeepCordon = !n.Spec.Unschedulable
+		n.Spec.Unschedulable = true
+	}
 	t := m.s.Task
 	switch {
 	case t == nil:
@@ -115,10 +133,10 @@ func (m *machine) syncCordon(n *corev1.Node) {
 			n.Spec.Unschedulable = false
 			delete(n.Annotations, v1alpha1.NodeAnnotationCordoned)
 		}
-		if t.Kind == v1alpha1.TaskJoin && m.specFault() == nil && !m.Pool.Fault.Found() {
+		if t.Kind == v1alpha1.TaskJoin && m.specFault() == nil && m.Pool != nil && !m.Pool.Fault.Found() {
 			n.Spec.Taints = slices.DeleteFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1alpha1.NodeTaintJoining })
 		}
-	case m.wantsCordon() && !n.Spec.Unschedulable:
+	case m.Pool != nil && m.wantsCordon() && !n.Spec.Unschedulable:
 		n.Spec.Unschedulable = true
 		if n.Annotations == nil {
 			n.Annotations = map[string]string{}
@@ -140,7 +158,7 @@ func (m *machine) wantsCordon() bool {
 	case v1alpha1.StepProbe, v1alpha1.StepVerify, v1alpha1.StepSoak, v1alpha1.StepRecheck:
 		return false // These only look, and may be a restored record of a task that is long over.
 	default:
-		return t.Kind.Disruptive() && t.Kind != v1alpha1.TaskRestore && m.Work.Contacted
+		return t.Kind.Disruptive() && t.Kind != v1alpha1.TaskRestore && m.Work.Contacted && !m.alreadySwitched()
 	}
 }
 

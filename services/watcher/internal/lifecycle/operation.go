@@ -42,12 +42,16 @@ func (m *machine) run(verb v1alpha1.Verb, revision string) {
 
 // cancel drops the operation, unless a worker is changing the host in a way that is better finished.
 func (m *machine) cancel() bool {
-	op := m.s.Operation
-	if op != nil && op.ClaimedAt != nil && (op.Verb == v1alpha1.VerbActivate || op.Verb == v1alpha1.VerbReboot || op.Verb == v1alpha1.VerbRemove) {
+	if !m.canCancel() {
 		return false
 	}
 	m.s.Operation = nil
 	return true
+}
+
+func (m *machine) canCancel() bool {
+	op := m.s.Operation
+	return op == nil || op.ClaimedAt == nil || op.Verb != v1alpha1.VerbActivate && op.Verb != v1alpha1.VerbReboot && op.Verb != v1alpha1.VerbRemove
 }
 
 // poll probes again and again, more slowly the longer the step lasts.

@@ -38,7 +38,7 @@ func (m *machine) rebooted() bool {
 		m.note(m.rebootTimeout())
 	}
 	if t.Step == v1alpha1.StepReboot {
-		if !m.await(v1alpha1.VerbReboot) {
+		if m.in(v1alpha1.TaskJoin) && !m.await(v1alpha1.VerbReboot) || !m.in(v1alpha1.TaskJoin) && !m.awaitOnDrainedNode(v1alpha1.VerbReboot) {
 			return false
 		}
 		m.goTo(v1alpha1.StepAwaitBoot)
@@ -46,7 +46,7 @@ func (m *machine) rebooted() bool {
 	}
 	if m.done == v1alpha1.VerbProbe && m.Now.Sub(t.StepStartedAt.Time) > rebootPatience && !m.overdue() {
 		m.goTo(v1alpha1.StepReboot)
-		m.run(v1alpha1.VerbReboot, "")
+		m.reached(m.Now.Add(time.Millisecond))
 		return false
 	}
 	m.poll()

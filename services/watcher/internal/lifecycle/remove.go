@@ -48,7 +48,13 @@ func (m *machine) remove() bool {
 		dead := !nodes.Ready(m.node) && (abandoned || m.failed.Code == reason.DrainBlocked && m.unreachable())
 		return (m.node == nil || dead || m.drained()) && m.goTo(v1alpha1.StepClean)
 	case v1alpha1.StepClean:
-		if m.await(v1alpha1.VerbRemove) || abandoned && m.cancel() {
+		await := m.await
+		if !m.isDead() {
+			if await = m.awaitOnDrainedNode; !m.ensureDrained() {
+				return false
+			}
+		}
+		if await(v1alpha1.VerbRemove) || abandoned && m.cancel() {
 			return m.goTo(v1alpha1.StepDelete)
 		}
 		if r := m.s.Retry; r != nil && r.Reason.BarsAccess() {
@@ -56,9 +62,16 @@ func (m *machine) remove() bool {
 		}
 		return false
 	default:
-		m.DeleteNode, m.Delete = m.node, true
+		if m.isDead() || m.ensureDrained() {
+			m.DeleteNode, m.Delete = m.node, true
+		}
 		return false
 	}
+}
+
+// isDead reports whether the node's pods can be taken for ended.
+func (m *machine) isDead() bool {
+	return !nodes.Ready(m.node) && (m.asked(v1alpha1.ActionAbandon) || m.unreachable())
 }
 
 // unreachable reports whether the control plane has lost touch with the kubelet.

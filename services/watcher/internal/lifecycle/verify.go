@@ -19,11 +19,21 @@ func (m *machine) expectHealth() { m.setDeadline(m.spec.HealthTimeout() + m.spec
 
 func (m *machine) activate() bool {
 	t := m.s.Task
+	// The activation that ends maintenance restarts nothing.
+	await, wasDraining := m.await, m.wasDraining()
+	if t.Kind != v1alpha1.TaskMaintenance && !m.alreadySwitched() {
+		if await = m.awaitOnDrainedNode; !m.ensureDrained() {
+			return false
+		}
+		if wasDraining {
+			m.expectHealth()
+		}
+	}
 	if m.failed.Code == reason.NotStaged || m.s.Retry != nil && m.s.Retry.Verb == v1alpha1.VerbStage ||
 		m.s.Operation != nil && m.s.Operation.Verb == v1alpha1.VerbStage {
 		m.s.Retry = retryOf(m.s.Retry, v1alpha1.VerbStage)
 		m.run(v1alpha1.VerbStage, t.Revision)
-	} else if m.await(v1alpha1.VerbActivate) {
+	} else if await(v1alpha1.VerbActivate) {
 		m.expectHealth()
 		return m.goTo(v1alpha1.StepVerify)
 	}
@@ -35,6 +45,12 @@ func (m *machine) activate() bool {
 		return m.giveUp(m.failed)
 	}
 	return false
+}
+
+// alreadySwitched reports whether an upgrade's activation would restart nothing, as when its record is a restored one.
+func (m *machine) alreadySwitched() bool {
+	t := m.s.Task
+	return t.Kind == v1alpha1.TaskUpgrade && t.Step == v1alpha1.StepActivate && !t.Restart && m.s.Facts.Revision == t.Revision
 }
 
 // retryOf keeps a retry only if it is of this verb.

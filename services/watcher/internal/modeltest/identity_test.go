@@ -118,7 +118,12 @@ func TestTheRemovalGuardNeedsBothLimitsPassed(t *testing.T) {
 		guard          v1alpha1.Removal
 		held           bool
 	}{
-		"two of two":            {hosts: 2, removed: 2},
+		"the only one":          {hosts: 1, removed: 1},
+		"two of three":          {hosts: 3, removed: 2},
+		"two of two":            {hosts: 2, removed: 2, held: true},
+		"ten of forty":          {hosts: 40, removed: 10},
+		"eleven of forty":       {hosts: 40, removed: 11, held: true},
+		"within the pool's own": {hosts: 40, removed: 11, guard: v1alpha1.Removal{MaxPercent: new(int32(50))}},
 		"exactly a third":       {hosts: 9, removed: 3},
 		"more than a third":     {hosts: 8, removed: 3, held: true},
 		"turned off":            {hosts: 4, removed: 4, guard: v1alpha1.Removal{MaxPercent: new(int32(100))}},
@@ -218,7 +223,7 @@ func TestAHostAheadOfARestoredPoolWaitsForAPerson(t *testing.T) {
 		t.Run("", func(t *testing.T) {
 			w := joined(t, 1)
 			m := w.machines[0]
-			hosts, spec := maps.Clone(w.hosts), w.pool.Spec
+			hosts, spec := maps.Clone(w.hosts), w.pool().Spec
 			hosts[m.dnsName()] = hosts[m.dnsName()].DeepCopy()
 			w.release("next")
 			w.settle()

@@ -46,8 +46,9 @@ type machine struct {
 	// protected machines must not be removed. suffered lists every disruption.
 	protected bool
 	suffered  []string
-	// tookSlot is the start of the last task that began while its node was serving.
-	tookSlot time.Time
+	// tookSlot is the start of the last task that began while its node was serving, and tookSlotOf its pool then.
+	tookSlot   time.Time
+	tookSlotOf string
 }
 
 func newKey(seed string) string {
@@ -180,10 +181,12 @@ func (m *machine) serve(w *world, verb v1alpha1.Verb, r *casementv1.AgentRequest
 		return m.activate(w, r)
 	case v1alpha1.VerbReboot:
 		if r.GetBootId() == fmt.Sprint(m.boots) {
+			w.checkEmpty(m.plan.GetNodeName(), "a reboot")
 			m.suffer(w, "reboot")
 			m.off, m.bootsAt = true, w.now.Add(m.bootTakes)
 		}
 	case v1alpha1.VerbRemove:
+		w.checkEmpty(m.plan.GetNodeName(), "the cleaning of its host")
 		m.suffer(w, "cleaning")
 		m.wipe()
 	}
@@ -205,6 +208,9 @@ func (m *machine) activate(w *world, r *casementv1.AgentRequest) *casementv1.Fai
 	}
 	if n := w.nodes[next.GetNodeName()]; switched && m.running() && n != nil && !n.Spec.Unschedulable && !nodes.Joining(n) {
 		w.fatalf("%s is switched to another revision while its node serves", m.name)
+	}
+	if (switched || r.GetRestart()) && r.GetJoinToken() == "" {
+		w.checkEmpty(next.GetNodeName(), "a restart of its services")
 	}
 	m.plan = next
 	if next.GetLive() != nil {

@@ -27,14 +27,19 @@ func TestRandomHistoriesRemoveNoListedHostAndSettle(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, seed, 3)
-			w.editPool(func(spec *v1alpha1.PoolSpec) {
-				spec.Rollout.MaxUnavailable = new(intstr.FromInt(1 + int(seed%2)))
-				spec.Rollout.MinReadySeconds = new(int32(seed % 3 * 5))
-			})
+			for _, pool := range []string{v1alpha1.DefaultPool, otherPool} {
+				w.editNamedPool(pool, func(spec *v1alpha1.PoolSpec) {
+					spec.Rollout.MaxUnavailable = new(intstr.FromInt(1 + int(seed%2)))
+					spec.Rollout.MinReadySeconds = new(int32(seed % 3 * 5))
+				})
+			}
 			w.flaky = float64(seed%4) * 0.06
 			for range 14 {
 				w.meddle(w.machines[w.rand.IntN(len(w.machines))])
 				for range 1 + w.rand.IntN(14) {
+					if m := w.machines[w.rand.IntN(len(w.machines))]; w.rand.IntN(10) == 0 {
+						w.uncordon(m)
+					}
 					w.tick([]time.Duration{100, 300, 2000, 20000}[w.rand.IntN(4)] * time.Millisecond)
 					w.checkSlots()
 				}
@@ -68,7 +73,7 @@ func (w *world) keys(m *machine) (listed, spare []string) {
 func (w *world) meddle(m *machine) {
 	listed, spare := w.keys(m)
 	pick := func(keys []string) string { return keys[w.rand.IntN(len(keys))] }
-	switch roll := w.rand.IntN(20); {
+	switch roll := w.rand.IntN(22); {
 	case len(listed) == 0 || roll < 2 && len(spare) > 0:
 		w.edit(map[string]string{pick(spare): goodEntry})
 	case roll < 5 && len(spare) > 0:
@@ -133,6 +138,8 @@ func (w *world) mishap(m *machine, key string, roll int) {
 	case 18:
 		w.logf("%s: drains blocked: %t", m.name, !w.pinned[m.name])
 		w.pinned[m.name] = !w.pinned[m.name]
+	case 20, 21:
+		w.edit(map[string]string{key: inPool([]string{v1alpha1.DefaultPool, otherPool, "mistyped"}[w.rand.IntN(3)])})
 	case 19:
 		w.editPool(func(spec *v1alpha1.PoolSpec) {
 			spec.Registries = []v1alpha1.Registry{{Host: "registry.test", Mirrors: []string{w.id() + ".test"}}}
@@ -154,8 +161,10 @@ func (w *world) heal() {
 			m.powerOn(w.now)
 		}
 	}
+	// A host whose entry was deleted while it named this pool is frozen until the pool is there.
+	w.editNamedPool("mistyped", func(spec *v1alpha1.PoolSpec) { spec.Rollout = w.pool().Spec.Rollout })
 	w.release("final")
-	metav1.SetMetaDataAnnotation(&w.pool.ObjectMeta, string(v1alpha1.ActionResume), "now")
+	metav1.SetMetaDataAnnotation(&w.pool().ObjectMeta, string(v1alpha1.ActionResume), "now")
 }
 
 func (w *world) confirmRemovals() {
@@ -168,24 +177,26 @@ func (w *world) confirmRemovals() {
 
 // checkSlots counts from the Nodes: no more that are up may be cordoned for a disruption than the budget allows.
 func (w *world) checkSlots() {
-	var out []string
+	out := map[string][]string{}
 	for _, h := range w.hosts {
 		n, t := w.nodes[h.Status.NodeName], h.Status.Task
 		if t == nil || !t.Kind.Disruptive() || n == nil || !n.Spec.Unschedulable {
 			continue
 		}
-		if m := w.machineOf(n.Name); m.tookSlot.Equal(t.StartedAt.Time) && !slices.Contains(out, n.Name) {
-			out = append(out, n.Name)
+		if m := w.machineOf(n.Name); m.tookSlot.Equal(t.StartedAt.Time) && !slices.Contains(out[m.tookSlotOf], n.Name) {
+			out[m.tookSlotOf] = append(out[m.tookSlotOf], n.Name)
 		}
 	}
-	if len(out) > w.pool.Spec.Rollout.MaxUnavailable.IntValue() {
-		w.fatalf("serving nodes were taken out together: %v", out)
+	for pool, names := range out {
+		if len(names) > w.view.Pools[pool].Pool.Spec.Rollout.MaxUnavailable.IntValue() {
+			w.fatalf("serving nodes of pool %s were taken out together: %v", pool, names)
+		}
 	}
 }
 
 // settled reports whether each listed machine is a serving node on the pool's plan, and nothing else is left.
 func (w *world) settled() bool {
-	if !slices.Equal(slices.Sorted(maps.Keys(w.hosts)), slices.Sorted(maps.Keys(w.data))) || len(w.pool.Status.Slots) > 0 {
+	if !slices.Equal(slices.Sorted(maps.Keys(w.hosts)), slices.Sorted(maps.Keys(w.data))) || len(w.pool().Status.Slots) > 0 {
 		return false
 	}
 	for _, m := range w.machines {
@@ -203,7 +214,7 @@ func (w *world) settled() bool {
 			return false
 		}
 		if len(listed) > 0 && (ready != 1 || !nodes.Ready(n) || n.Spec.Unschedulable || nodes.Joining(n) ||
-			m.plan.GetRevision() != w.target.RevisionName() || m.liveHash != w.target.Live.Hash(m.ip)) {
+			m.plan.GetRevision() != w.target().RevisionName() || m.liveHash != w.target().Live.Hash(m.ip)) {
 			return false
 		}
 	}

@@ -24,7 +24,7 @@ func (w *world) cordoned() (count int) {
 func (w *world) rollOut() (canary, rest int) {
 	w.tick(0)
 	w.until("the rollout", func() bool {
-		if w.pool.Status.Updated == 0 {
+		if w.pool().Status.Updated == 0 {
 			canary = max(canary, w.cordoned())
 		}
 		rest = max(rest, w.cordoned())
@@ -46,7 +46,7 @@ func TestTheCanaryGoesAloneAndThenThePercentageAppliesAlsoToARevert(t *testing.T
 
 func TestAFailedCanaryHaltsWhateverMaxFailuresSaysAndNewHostsJoinOnTheOldRevision(t *testing.T) {
 	w := joined(t, 3)
-	good := w.target.RevisionName()
+	good := w.target().RevisionName()
 	w.editPool(func(spec *v1alpha1.PoolSpec) { spec.Rollout.MaxFailures = 5 })
 	w.release("broken")
 	w.await(w.machines[1].dnsName(), reason.RolloutHalted)
@@ -70,7 +70,7 @@ func TestMaxFailuresLetsARolloutGoOnPastOneBadHost(t *testing.T) {
 			w.machines[1].chokesOn = "next"
 			w.release("next")
 			w.pass(2 * time.Hour)
-			if s := w.pool.Status; s.Updated != wantUpdated || s.Failed != 1 {
+			if s := w.pool().Status; s.Updated != wantUpdated || s.Failed != 1 {
 				w.fatalf("%d hosts updated and %d failed, want %d and 1", s.Updated, s.Failed, wantUpdated)
 			}
 		})
@@ -85,13 +85,13 @@ func TestResumeTriesTheFailedHostAgain(t *testing.T) {
 	w.machines[0].chokesOn = ""
 	w.pass(time.Hour)
 	w.shows(w.machines[0].dnsName(), reason.RolledBack)
-	w.pool.Annotations = map[string]string{string(v1alpha1.ActionResume): "now"}
+	w.pool().Annotations = map[string]string{string(v1alpha1.ActionResume): "now"}
 	w.settle()
 }
 
 func TestAKubeletThatDiesDuringTheSoakIsRolledBack(t *testing.T) {
 	w := joined(t, 1)
-	m, good := w.machines[0], w.target.RevisionName()
+	m, good := w.machines[0], w.target().RevisionName()
 	w.editPool(func(spec *v1alpha1.PoolSpec) { spec.Rollout.MinReadySeconds = new(int32(40)) })
 	w.release("next")
 	w.until("the soak", func() bool { task := w.status(m.dnsName()).Task; return task != nil && task.Step == v1alpha1.StepSoak })
@@ -127,7 +127,7 @@ func TestAPausedPoolStagesButDrainsNothing(t *testing.T) {
 	w.pass(time.Hour)
 	w.shows(m.dnsName(), reason.RolloutPaused)
 	w.unharmed(m)
-	if !m.staged[w.target.RevisionName()] {
+	if !m.staged[w.target().RevisionName()] {
 		w.fatalf("the revision was not staged")
 	}
 }
@@ -143,7 +143,7 @@ func TestADeadNodeUsesUpTheBudgetUntilItIsSkipped(t *testing.T) {
 	w.unharmed(live)
 
 	w.ask(dead.dnsName(), v1alpha1.ActionSkip, "now")
-	w.until("the live host's upgrade", func() bool { return w.pool.Status.Updated == 1 })
+	w.until("the live host's upgrade", func() bool { return w.pool().Status.Updated == 1 })
 	dead.powerOn(w.now)
 	w.await(dead.dnsName(), reason.Skipped)
 	w.ask(dead.dnsName(), v1alpha1.ActionRetry, "now")
@@ -160,7 +160,7 @@ func TestAnHourLongPatchRebootDoesNotHaltThePool(t *testing.T) {
 
 	w.editPool(func(spec *v1alpha1.PoolSpec) { spec.Reboot.WhenPending = true })
 	w.until("both reboots", func() bool {
-		if w.cordoned() > 1 || w.pool.Status.Failed > 0 {
+		if w.cordoned() > 1 || w.pool().Status.Failed > 0 {
 			w.fatalf("two nodes are out, or a slow boot counted as a failure")
 		}
 		return w.machines[1].boots+w.machines[0].boots == 2 && w.settled()
@@ -202,7 +202,7 @@ func TestAHostThatBootsSeveralTimesForOnePatchIsCordonedOnce(t *testing.T) {
 		m.off, m.bootsAt = true, w.now.Add(m.bootTakes)
 	}
 	w.until("the last boot", func() bool {
-		if w.pool.Status.Failed > 0 || w.status(m.dnsName()).Failure != nil {
+		if w.pool().Status.Failed > 0 || w.status(m.dnsName()).Failure != nil {
 			w.fatalf("a further boot counted as a failure")
 		}
 		return m.boots == 3 && w.settled()

@@ -75,6 +75,8 @@ func (w *world) restore() {
 		h.UID, h.Status = types.UID(w.id()), v1alpha1.HostStatus{}
 		w.hosts[name] = h
 	}
-	w.pool = w.pool.DeepCopy()
-	w.pool.Status = v1alpha1.PoolStatus{}
+	for _, target := range w.view.Pools {
+		target.Pool = target.Pool.DeepCopy()
+		target.Pool.Status = v1alpha1.PoolStatus{}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/dispatch"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
 // claim is work that has been handed out and not done yet.
@@ -36,10 +37,10 @@ func (w *world) runWorkers() {
 	})
 	w.deliver()
 	for _, h := range w.sortedHosts() {
-		if op := h.Status.Operation; op != nil && op.ClaimedAt == nil && !w.unlucky() {
+		if op := h.Status.Operation; op != nil && op.ClaimedAt == nil && dispatch.MayClaim(op, w.nodes[h.Status.NodeName]) && !w.unlucky() {
 			w.claim(h)
 		} else if op == nil && h.Status.Task == nil && h.Status.HostID != "" && w.rand.IntN(10) == 0 {
-			check := w.configure(v1alpha1.VerbProbe, dispatch.Reach(h, &w.pool.Spec, cluster.ID))
+			check := w.configure(v1alpha1.VerbProbe, dispatch.Reach(h, &w.pool().Spec, cluster.ID))
 			w.work(h).ProbeWanted = w.work(h).ProbeWanted || h.Status.Retry == nil && lifecycle.News(&h.Status, check)
 		}
 	}
@@ -50,6 +51,9 @@ func (w *world) claim(h *v1alpha1.WindowsHost) {
 	h.Status.Operation.ClaimedAt = new(metav1.NewTime(w.now.Truncate(time.Second)))
 	w.writes++
 	c := &claim{host: h.Name, node: h.Status.NodeName, operation: *h.Status.Operation, sequence: uint64(h.Status.Sequence)}
+	if c.operation.Verb == v1alpha1.VerbRemove && !nodes.Ready(w.nodes[c.node]) {
+		delete(w.pods, c.node) // The pods of a dead node are taken for ended.
+	}
 	if c.operation.Verb != v1alpha1.VerbDrain {
 		var err error
 		if c.assignment, err = w.view.HostAssignment(h); err != nil {
@@ -76,6 +80,8 @@ func (w *world) carryOut(c *claim) {
 		o.Failure = failure(reason.DrainFailed)
 	case n != nil && w.pinned[c.node]:
 		o.Failure = failure(reason.DrainBlocked)
+	default:
+		delete(w.pods, c.node)
 	}
 	o.Operation, o.Sequence = c.operation.ID, c.sequence
 	w.events = append(w.events, event{c.host, o})

@@ -2,6 +2,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -43,11 +44,13 @@ type world struct {
 	hosts    map[string]*v1alpha1.WindowsHost
 	nodes    map[string]*corev1.Node
 	leases   map[string]time.Time
-	pool     *v1alpha1.WindowsPool
-	target   *pools.Target
 	view     *dispatch.View
 	machines []*machine
 	dns      map[string]*machine
+	// listUID is the ConfigMap's.
+	listUID string
+	// pods holds the nodes that run a workload, which the scheduler puts on any node that takes it.
+	pods map[string]bool
 	// pinned nodes have a pod that a disruption budget will not let go.
 	pinned map[string]bool
 
@@ -65,7 +68,8 @@ func newWorld(t *testing.T, seed uint64, machines int) *world {
 		t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC), // A Monday.
 		data: map[string]string{}, hosts: map[string]*v1alpha1.WindowsHost{}, nodes: map[string]*corev1.Node{},
 		leases: map[string]time.Time{}, dns: map[string]*machine{}, pinned: map[string]bool{},
-		pool: &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.DefaultPool}}, target: &pools.Target{},
+		pods: map[string]bool{}, listUID: "list",
+		view: &dispatch.View{Cluster: cluster, Pools: map[string]*pools.Target{}, Revisions: map[string]*plan.Revision{}},
 	}
 	for i := range machines {
 		w.addMachine(fmt.Sprintf("win-%d", i+1))
@@ -116,16 +120,24 @@ func (w *world) edit(set map[string]string, remove ...string) {
 	w.entries = inventory.ParseConfigMap(&corev1.ConfigMap{Data: w.data})
 }
 
-func (w *world) editPool(edit func(*v1alpha1.PoolSpec)) {
-	w.pool = w.pool.DeepCopy()
-	edit(&w.pool.Spec)
-	w.pool.Generation++
-	w.target = pools.Resolve(w.pool, pools.Inputs{Cluster: cluster, Catalog: w.target.Catalog, InUse: pools.InUse(w.hosts)})
-	w.view = &dispatch.View{Cluster: cluster, Pools: map[string]*pools.Target{w.pool.Name: w.target}, Revisions: map[string]*plan.Revision{}}
-	for _, r := range w.target.Catalog.Revisions {
+// target and pool are the default pool's.
+func (w *world) target() *pools.Target       { return w.view.Pools[v1alpha1.DefaultPool] }
+func (w *world) pool() *v1alpha1.WindowsPool { return w.target().Pool }
+
+func (w *world) editPool(edit func(*v1alpha1.PoolSpec)) { w.editNamedPool(v1alpha1.DefaultPool, edit) }
+
+// editNamedPool creates the pool if need be.
+func (w *world) editNamedPool(name string, edit func(*v1alpha1.PoolSpec)) {
+	before := cmp.Or(w.view.Pools[name], &pools.Target{Pool: &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: name}}})
+	pool := before.Pool.DeepCopy()
+	edit(&pool.Spec)
+	pool.Generation++
+	target := pools.Resolve(pool, pools.Inputs{Cluster: cluster, Catalog: before.Catalog, InUse: pools.InUse(w.hosts)})
+	w.view.Pools[name] = target
+	for _, r := range target.Catalog.Revisions {
 		w.view.Revisions[r.Name] = r
 	}
-	w.logf("pool: revision %s", w.target.RevisionName())
+	w.logf("pool %s: revision %s", name, target.RevisionName())
 }
 
 // release points the pool at a kubelet. One whose name has "broken" in it crashes.
@@ -151,12 +163,13 @@ func (w *world) tick(d time.Duration) {
 	for _, m := range w.machines {
 		w.runMachine(m)
 	}
+	w.runScheduler()
 	w.round()
 }
 
 // round does what package reconcile does, except that any write may fail.
 func (w *world) round() {
-	changes := source.Diff(w.entries, w.hosts, "namespace", w.now)
+	changes := source.Diff(source.List{Entries: w.entries, UID: w.listUID, NamespaceUID: "namespace"}, w.hosts, w.now)
 	unsettled := false
 	for _, c := range slices.Concat(changes.Unlist, changes.List) {
 		if c.Before == nil {
@@ -170,21 +183,23 @@ func (w *world) round() {
 		w.hosts[c.After.Name] = c.After
 		w.writes++
 	}
-	w.target.Pool = w.pool
 	hosts := w.sortedHosts()
 	j := fleet.Judge(fleet.World{Now: w.now, ClusterID: cluster.ID, Hosts: hosts, Nodes: w.nodes, Pools: w.view.Pools, Unsettled: unsettled})
-	if status := j.Pools[w.pool.Name]; !sameJSON(status, w.pool.Status) {
-		w.pool = w.pool.DeepCopy()
-		w.pool.Status = stored(status)
-		delete(w.pool.Annotations, string(v1alpha1.ActionResume))
-		w.writes++
+	for name, target := range w.view.Pools {
+		if status := j.Pools[name]; !sameJSON(status, target.Pool.Status) {
+			target.Pool = target.Pool.DeepCopy()
+			target.Pool.Status = stored(status)
+			delete(target.Pool.Annotations, string(v1alpha1.ActionResume))
+			w.writes++
+		}
 	}
 	for _, h := range hosts {
 		work := *w.work(h)
 		work.Quiet = w.quiet(h)
 		w.apply(h, lifecycle.Next(lifecycle.Input{
-			Now: w.now, Host: h, Pool: w.view.Pools[h.PoolName()], Verdict: j.Hosts[h.Name], Lease: w.leases[h.Status.NodeName],
+			Now: w.now, Host: h, Pools: w.view.Pools, Verdict: j.Hosts[h.Name], Lease: w.leases[h.Status.NodeName],
 			Revisions: w.view.Revisions, ServerVersion: cluster.Version, LeadingSince: w.leadingSince, Work: work, NewID: w.id,
+			Pods: w.podsOn(h.Status.NodeName), PodsKnown: true,
 		}))
 	}
 }
@@ -203,7 +218,7 @@ func (w *world) apply(h *v1alpha1.WindowsHost, d lifecycle.Decision) {
 			w.logf("%s: %s", h.Name, after)
 		}
 		if n, t := w.nodes[h.Status.NodeName], d.Status.Task; h.Status.Task == nil && t != nil && nodes.Ready(n) && !n.Spec.Unschedulable {
-			w.machineOf(n.Name).tookSlot = t.StartedAt.Time
+			w.machineOf(n.Name).tookSlot, w.machineOf(n.Name).tookSlotOf = t.StartedAt.Time, h.PoolName()
 		}
 		h = h.DeepCopy()
 		h.Status = stored(d.Status)
@@ -224,6 +239,7 @@ func (w *world) apply(h *v1alpha1.WindowsHost, d lifecycle.Decision) {
 		w.writes++
 	}
 	if n := d.DeleteNode; n != nil {
+		w.checkEmpty(n.Name, "its deletion")
 		w.machineOf(n.Name).suffer(w, "node deletion")
 		delete(w.nodes, n.Name)
 	}

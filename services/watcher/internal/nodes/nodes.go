@@ -59,10 +59,10 @@ func Owned(n *corev1.Node, s *v1alpha1.HostStatus) bool {
 }
 
 // EntryLabel is the value that ties a Node to a WindowsHost's name, which may be too long for a label.
-func EntryLabel(host string) string { return labelValue(host) }
+func EntryLabel(host string) string { return Digest(host) }
 
 // KeyLabel is the value that records a pinned host key.
-func KeyLabel(hostKey string) string { return labelValue(Fingerprint(hostKey)) }
+func KeyLabel(hostKey string) string { return Digest(Fingerprint(hostKey)) }
 
 // Fingerprint accepts a key or a fingerprint. It is empty for anything else.
 func Fingerprint(hostKey string) string {
@@ -73,7 +73,8 @@ func Fingerprint(hostKey string) string {
 	return pin.Fingerprint()
 }
 
-func labelValue(s string) string {
+// Digest fits any text in a label value.
+func Digest(s string) string {
 	sum := sha256.Sum256([]byte(s))
 	return hex.EncodeToString(sum[:20])
 }

@@ -92,6 +92,7 @@ func (rd *round) gather(ctx context.Context) facts {
 	var f facts
 	var err error
 	rd.source, err = rd.entries.Sync(ctx, rd.now)
+	rd.wakeAt(rd.source.Wake)
 	rd.failed(err)
 	f.secrets, f.pools = rd.secrets.All(), rd.pools.All()
 	f.nodes = rd.nodes.All()
@@ -118,7 +119,7 @@ func (rd *round) decideHosts(hosts map[string]*v1alpha1.WindowsHost, j fleet.Jud
 			j.Hosts[name].MayRemove = j.Hosts[name].MayRemove && h.Status.Task != nil && h.Status.Task.Kind == v1alpha1.TaskRemove
 		}
 		in := lifecycle.Input{
-			Now: rd.now, Host: h, Pool: rd.view.Pools[h.PoolName()], Verdict: j.Hosts[name], Revisions: rd.view.Revisions,
+			Now: rd.now, Host: h, Pools: rd.view.Pools, Verdict: j.Hosts[name], Revisions: rd.view.Revisions,
 			ServerVersion: rd.view.Cluster.Version, LoginKey: rd.key, LeadingSince: rd.since, NewID: newID,
 			WMCO: rd.view.Cluster.WMCO, NodeCA: rd.view.Cluster.NodeCA,
 		}

@@ -19,6 +19,9 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/mirror"
 )
 
+// missingGrace is how long a ConfigMap may be gone before that removes anything: kubectl replace --force deletes it first.
+const missingGrace = 30 * time.Second
+
 // ConfigMap keeps WindowsHosts in step with windows-instances.
 type ConfigMap struct {
 	// Client reads with no cache.
@@ -28,9 +31,10 @@ type ConfigMap struct {
 	Hosts     *mirror.Mirror[*v1alpha1.WindowsHost]
 	Events    record.EventRecorder
 
-	parsed       *corev1.ConfigMap
-	entries      []inventory.Entry
-	namespaceUID string
+	parsed *corev1.ConfigMap
+	list   List
+	// missingSince is when this watcher first saw no ConfigMap.
+	missingSince time.Time
 	// missingUntil is how long a ConfigMap that was found to be missing, not deleted, is not asked about again.
 	missingUntil time.Time
 }
@@ -41,6 +45,8 @@ type Report struct {
 	Unsettled bool
 	// Fault applies to every host that came from the ConfigMap.
 	Fault reason.Finding
+	// Wake is when time alone changes the report; zero for never.
+	Wake time.Time
 }
 
 // Sync brings the hosts up to date. After an error the report still holds, and Sync should be called again soon.
@@ -49,7 +55,17 @@ func (s *ConfigMap) Sync(ctx context.Context, now time.Time) (Report, error) {
 	if err := s.parse(ctx, cm); err != nil {
 		return Report{Unsettled: true}, err
 	}
-	changes := Diff(s.entries, s.Hosts.All(), s.namespaceUID, now)
+	if cm != nil {
+		s.missingSince = time.Time{}
+	} else if s.missingSince.IsZero() {
+		s.missingSince = now
+	}
+	if due := s.missingSince.Add(missingGrace); cm == nil && now.Before(due) {
+		fault := reason.SourceMissing.Findingf("ConfigMap %s/%s is gone; no node is removed for the first %s",
+			s.Namespace, v1alpha1.InstancesConfigMap, missingGrace)
+		return Report{Fault: fault, Wake: due}, nil
+	}
+	changes := Diff(s.list, s.Hosts.All(), now)
 	report := Report{Unsettled: changes.Refused > 0}
 	if len(changes.Unlist) > 0 {
 		confirmed, err := s.confirm(ctx, cm, changes.Unlist, now)
@@ -71,7 +87,7 @@ func (s *ConfigMap) Sync(ctx context.Context, now time.Time) (Report, error) {
 
 func (s *ConfigMap) parse(ctx context.Context, cm *corev1.ConfigMap) error {
 	if cm == nil {
-		s.parsed, s.entries = nil, nil
+		s.parsed, s.list = nil, List{}
 		return nil
 	}
 	if s.parsed != nil && s.parsed.UID == cm.UID && s.parsed.ResourceVersion == cm.ResourceVersion {
@@ -82,12 +98,12 @@ func (s *ConfigMap) parse(ctx context.Context, cm *corev1.ConfigMap) error {
 		if err != nil {
 			return err
 		}
-		s.namespaceUID = string(namespace.UID)
+		s.list = List{UID: string(cm.UID), NamespaceUID: string(namespace.UID)}
 	}
-	s.parsed, s.entries, s.missingUntil = cm, inventory.ParseConfigMap(cm), time.Time{}
-	if len(s.entries) > inventory.MaxHosts {
+	s.parsed, s.list.Entries, s.missingUntil = cm, inventory.ParseConfigMap(cm), time.Time{}
+	if len(s.list.Entries) > inventory.MaxHosts {
 		s.Events.Eventf(cm, corev1.EventTypeWarning, string(reason.TooManyHosts),
-			"%d entries are more than the limit of %d; new ones past it are ignored, and no node is removed meanwhile", len(s.entries), inventory.MaxHosts)
+			"%d entries are more than the limit of %d; new ones past it are ignored, and no node is removed meanwhile", len(s.list.Entries), inventory.MaxHosts)
 	}
 	return nil
 }

@@ -27,9 +27,16 @@ type Changes struct {
 	Refused int
 }
 
+// List is one version of the ConfigMap. The zero value is a missing one.
+type List struct {
+	Entries           []inventory.Entry
+	UID, NamespaceUID string
+}
+
 // Diff compares entries with hosts. All its changes carry the same time, which is how the fleet knows one edit.
-func Diff(entries []inventory.Entry, hosts map[string]*v1alpha1.WindowsHost, namespaceUID string, now time.Time) Changes {
+func Diff(list List, hosts map[string]*v1alpha1.WindowsHost, now time.Time) Changes {
 	var c Changes
+	entries := list.Entries
 	stamp := now.UTC().Format(time.RFC3339Nano)
 	listed := make(map[string]bool, len(entries))
 	var fresh []Change
@@ -37,7 +44,7 @@ func Diff(entries []inventory.Entry, hosts map[string]*v1alpha1.WindowsHost, nam
 		name := nameOf(e, hosts)
 		listed[name] = true
 		before := hosts[name]
-		if after := listedHost(name, e, before, namespaceUID, stamp); before == nil {
+		if after := listedHost(name, e, before, list, stamp); before == nil {
 			fresh = append(fresh, Change{After: after})
 		} else if after != nil {
 			c.List = append(c.List, Change{before, after})
@@ -47,10 +54,10 @@ func Diff(entries []inventory.Entry, hosts map[string]*v1alpha1.WindowsHost, nam
 	c.List, c.Refused = append(c.List, fresh[:min(room, len(fresh))]...), max(len(fresh)-room, 0)
 
 	for name, h := range hosts {
-		if _, marked := h.Annotations[v1alpha1.AnnotationUnlistedAt]; fromConfigMap(h) && !listed[name] && !marked {
-			after := h.DeepCopy()
-			metav1.SetMetaDataAnnotation(&after.ObjectMeta, v1alpha1.AnnotationUnlistedAt, stamp)
-			delete(after.Annotations, v1alpha1.AnnotationEntryError)
+		if !fromConfigMap(h) || listed[name] {
+			continue
+		}
+		if after := unlistedHost(h, list, stamp); after != nil {
 			c.Unlist = append(c.Unlist, Change{h, after})
 		}
 	}
@@ -73,8 +80,25 @@ func nameOf(e inventory.Entry, hosts map[string]*v1alpha1.WindowsHost) string {
 	return e.Name
 }
 
+// unlistedHost returns nil if before already has the marks of a host that the list lacks.
+func unlistedHost(before *v1alpha1.WindowsHost, list List, stamp string) *v1alpha1.WindowsHost {
+	h := before.DeepCopy()
+	if !metav1.HasAnnotation(h.ObjectMeta, v1alpha1.AnnotationUnlistedAt) {
+		metav1.SetMetaDataAnnotation(&h.ObjectMeta, v1alpha1.AnnotationUnlistedAt, stamp)
+	}
+	// A host with no UID on record may have been listed by any ConfigMap.
+	if list.UID != "" && list.UID != h.Annotations[v1alpha1.AnnotationListUID] {
+		h.Annotations[v1alpha1.AnnotationListReplaced] = "true"
+	}
+	delete(h.Annotations, v1alpha1.AnnotationEntryError)
+	if maps.Equal(h.Annotations, before.Annotations) {
+		return nil
+	}
+	return h
+}
+
 // listedHost returns nil if before already is as the entry says.
-func listedHost(name string, e inventory.Entry, before *v1alpha1.WindowsHost, namespaceUID, stamp string) *v1alpha1.WindowsHost {
+func listedHost(name string, e inventory.Entry, before *v1alpha1.WindowsHost, list List, stamp string) *v1alpha1.WindowsHost {
 	h := v1alpha1.WindowsHost{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.LabelSource: v1alpha1.SourceConfigMap}},
 		Spec:       e.Spec,
@@ -88,7 +112,9 @@ func listedHost(name string, e inventory.Entry, before *v1alpha1.WindowsHost, na
 			h.Spec.Labels, h.Spec.Taints = before.Spec.Labels, before.Spec.Taints
 		}
 	}
-	metav1.SetMetaDataAnnotation(&h.ObjectMeta, v1alpha1.AnnotationNamespaceUID, namespaceUID)
+	metav1.SetMetaDataAnnotation(&h.ObjectMeta, v1alpha1.AnnotationNamespaceUID, list.NamespaceUID)
+	h.Annotations[v1alpha1.AnnotationListUID] = list.UID
+	delete(h.Annotations, v1alpha1.AnnotationListReplaced)
 	if _, unlisted := h.Annotations[v1alpha1.AnnotationUnlistedAt]; unlisted || before == nil {
 		delete(h.Annotations, v1alpha1.AnnotationUnlistedAt)
 		// These were given for the removal that is now off, and must not speed up a later one.

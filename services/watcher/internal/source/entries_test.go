@@ -14,7 +14,7 @@ import (
 
 // applyEntries brings hosts in line with a ConfigMap's data.
 func applyEntries(hosts map[string]*v1alpha1.WindowsHost, data map[string]string) Changes {
-	changes := Diff(inventory.ParseConfigMap(&corev1.ConfigMap{Data: data}), hosts, "namespace", time.Now())
+	changes := Diff(List{Entries: inventory.ParseConfigMap(&corev1.ConfigMap{Data: data}), UID: "list"}, hosts, time.Now())
 	for _, c := range append(changes.Unlist, changes.List...) {
 		hosts[c.After.Name] = c.After
 	}
