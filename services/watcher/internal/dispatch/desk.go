@@ -53,6 +53,9 @@ func (d *Desk) Open(ctx context.Context) error {
 }
 
 func (d *Desk) claim(ctx context.Context, from bus.User, request *casementv1.ClaimRequest) *casementv1.ClaimResponse {
+	if fault := d.Memory.versions.check(from, request.GetProtocol(), time.Now()); fault.Found() {
+		return &casementv1.ClaimResponse{Error: fault.Message}
+	}
 	var response *casementv1.ClaimResponse
 	err := retry.OnError(untilCurrent, apierrors.IsConflict, func() (err error) {
 		response, err = d.tryClaim(ctx, from, request)
