@@ -207,6 +207,10 @@ type Registry struct {
 type Exporter struct {
 	// TLSSecret names a kubernetes.io/tls Secret in Casement's namespace. Without it the exporter serves plain HTTP.
 	TLSSecret string `json:"tlsSecret,omitempty"`
+	// AllowFrom lists networks, in CIDR form, that may reach it beside those of the cluster's Linux nodes and their pods.
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	AllowFrom []string `json:"allowFrom,omitempty"`
 }
 
 // Rollout is how a pool's nodes are disrupted.

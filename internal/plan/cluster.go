@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"net/netip"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan/network"
@@ -35,6 +36,8 @@ type Cluster struct {
 	TrustedCAs string
 	// OwnSecrets names the Secrets that the user made for Casement itself. No pool may name one.
 	OwnSecrets []string
+	// NodeNetworks is what the function of that name returns for the cluster's Nodes.
+	NodeNetworks []netip.Prefix
 
 	// PodNetwork is nil on OpenShift, whose mode follows from its own settings.
 	PodNetwork *podnetwork.State
@@ -47,8 +50,6 @@ type Cluster struct {
 	OpenShift *OpenShift
 	// NodeCA is PEM that vouches for kubelets' client certificates.
 	NodeCA string
-	// CloudNodeToken is the credential of Azure's cloud-node-manager.
-	CloudNodeToken string
 	// WMCO is the namespace in which that operator runs, if it does.
 	WMCO string
 	// MachineAPI is true if the cluster has Machines.

@@ -67,6 +67,9 @@ func filePage(f File) page {
 func (c Contents) pages() map[string]page {
 	pages := map[string]page{}
 	if c.Live != nil {
+		if addresses := c.Live.ClusterAddresses; len(addresses) > 0 {
+			pages["firewall "+exporterRule] = newPage(lines("from", addresses...))
+		}
 		for _, f := range c.Live.Files {
 			pages[f.Path] = filePage(f)
 		}

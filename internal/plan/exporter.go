@@ -8,13 +8,16 @@ import (
 // ExporterService is windows_exporter's name as a service.
 const ExporterService = "windows_exporter"
 
+// exporterRule admits only the live part's ClusterAddresses, in stored revisions too.
+const exporterRule = "Casement windows_exporter"
+
 func addExporter(r *Revision, in Inputs, dirs layout) error {
 	if !in.Exporter {
 		return nil
 	}
 	download := exporterRelease.download(in.Payload.Exporter, exporterVersion, in.Payload.Mirror)
 	folder := r.addComponent(dirs, ExporterService, download, "windows_exporter.exe")
-	r.FirewallRules = append(r.FirewallRules, FirewallRule{Name: "Casement windows_exporter", Port: ExporterPort})
+	r.FirewallRules = append(r.FirewallRules, FirewallRule{Name: exporterRule, Port: ExporterPort})
 	r.Services = append(r.Services, Service{
 		Name:    ExporterService,
 		Program: folder + `\windows_exporter.exe`,

@@ -19,6 +19,8 @@ const maxLive = 832 << 10
 type Live struct {
 	Files            []File   `json:"files,omitempty"`
 	RootCertificates [][]byte `json:"rootCertificates,omitempty"`
+	// ClusterAddresses are the networks that the exporter's firewall rule admits.
+	ClusterAddresses []string `json:"clusterAddresses,omitempty"`
 
 	hash string
 }
@@ -62,6 +64,9 @@ func NewLive(spec v1alpha1.PoolSpec, cluster Cluster, secrets Secrets) (*Live, e
 	}
 	exporter, err := exporterFiles(secrets.ExporterCert, secrets.ExporterKey)
 	if err != nil {
+		return nil, err
+	}
+	if live.ClusterAddresses, err = exporterClients(spec.Exporter, cluster); err != nil {
 		return nil, err
 	}
 	live.Files = slices.Concat(live.Files, exporter, cloudFiles(cluster))

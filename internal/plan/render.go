@@ -54,7 +54,9 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 		p.Folders = append(p.Folders, &casementv1.Folder{Path: f.Path, Restricted: f.Restricted, Disposal: disposal(f), PodVolumes: f.PodVolumes})
 	}
 	for _, rule := range r.FirewallRules {
-		p.FirewallRules = append(p.FirewallRules, &casementv1.FirewallRule{Name: rule.Name, Port: rule.Port, Protocol: rule.Protocol})
+		p.FirewallRules = append(p.FirewallRules, &casementv1.FirewallRule{
+			Name: rule.Name, Port: rule.Port, Protocol: rule.Protocol, ClusterOnly: rule.Name == exporterRule,
+		})
 	}
 	for _, s := range r.Services {
 		service := &casementv1.Service{
@@ -65,6 +67,7 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 	}
 	if live != nil {
 		p.Live = &casementv1.Live{Hash: live.Hash(host.NodeIP), Files: renderFiles(live.Files), RootCertificates: live.RootCertificates}
+		p.Live.ClusterAddresses = live.ClusterAddresses
 	}
 	return p
 }

@@ -104,6 +104,15 @@ spec:
               exporter:
                 description: Exporter runs windows_exporter on port 9182.
                 properties:
+                  allowFrom:
+                    description: AllowFrom lists networks, in CIDR form, that may
+                      reach it beside those of the cluster's Linux nodes and their
+                      pods.
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: set
                   tlsSecret:
                     description: TLSSecret names a kubernetes.io/tls Secret in Casement's
                       namespace. Without it the exporter serves plain HTTP.

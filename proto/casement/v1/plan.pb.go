@@ -393,6 +393,8 @@ type Live struct {
 	Files []*File                `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
 	// DER certificates for the machine's trusted root store.
 	RootCertificates [][]byte `protobuf:"bytes,3,rep,name=root_certificates,json=rootCertificates,proto3" json:"root_certificates,omitempty"`
+	// The networks, in CIDR form, that a cluster_only firewall rule admits.
+	ClusterAddresses []string `protobuf:"bytes,4,rep,name=cluster_addresses,json=clusterAddresses,proto3" json:"cluster_addresses,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -444,6 +446,13 @@ func (x *Live) GetFiles() []*File {
 func (x *Live) GetRootCertificates() [][]byte {
 	if x != nil {
 		return x.RootCertificates
+	}
+	return nil
+}
+
+func (x *Live) GetClusterAddresses() []string {
+	if x != nil {
+		return x.ClusterAddresses
 	}
 	return nil
 }
@@ -799,7 +808,9 @@ type FirewallRule struct {
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Port  uint32                 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
 	// "UDP". Empty means TCP.
-	Protocol      string `protobuf:"bytes,3,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Protocol string `protobuf:"bytes,3,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	// It admits only Live.cluster_addresses. With none, there is no rule.
+	ClusterOnly   bool `protobuf:"varint,4,opt,name=cluster_only,json=clusterOnly,proto3" json:"cluster_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -853,6 +864,13 @@ func (x *FirewallRule) GetProtocol() string {
 		return x.Protocol
 	}
 	return ""
+}
+
+func (x *FirewallRule) GetClusterOnly() bool {
+	if x != nil {
+		return x.ClusterOnly
+	}
+	return false
 }
 
 // Kubelet tells the agent where the kubelet keeps its credentials.
@@ -975,11 +993,12 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\bnetworks\x18\x03 \x03(\tR\bnetworks\x12\x1a\n" +
 	"\bendpoint\x18\x04 \x01(\tR\bendpoint\x12/\n" +
 	"\ttemplates\x18\x05 \x03(\v2\x11.casement.v1.FileR\ttemplates\x12\x12\n" +
-	"\x04mode\x18\x06 \x01(\tR\x04mode\"p\n" +
+	"\x04mode\x18\x06 \x01(\tR\x04mode\"\x9d\x01\n" +
 	"\x04Live\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\tR\x04hash\x12'\n" +
 	"\x05files\x18\x02 \x03(\v2\x11.casement.v1.FileR\x05files\x12+\n" +
-	"\x11root_certificates\x18\x03 \x03(\fR\x10rootCertificates\"\x90\x01\n" +
+	"\x11root_certificates\x18\x03 \x03(\fR\x10rootCertificates\x12+\n" +
+	"\x11cluster_addresses\x18\x04 \x03(\tR\x10clusterAddresses\"\x90\x01\n" +
 	"\x06Folder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
 	"\n" +
@@ -1011,11 +1030,12 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\fconfig_files\x18\x06 \x03(\tR\vconfigFiles\x12\x19\n" +
 	"\blog_path\x18\a \x01(\tR\alogPath\x12\x19\n" +
 	"\bcri_pipe\x18\b \x01(\tR\acriPipe\x12%\n" +
-	"\x04need\x18\t \x01(\x0e2\x11.casement.v1.NeedR\x04need\"R\n" +
+	"\x04need\x18\t \x01(\x0e2\x11.casement.v1.NeedR\x04need\"u\n" +
 	"\fFirewallRule\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\rR\x04port\x12\x1a\n" +
-	"\bprotocol\x18\x03 \x01(\tR\bprotocol\"\xdb\x01\n" +
+	"\bprotocol\x18\x03 \x01(\tR\bprotocol\x12!\n" +
+	"\fcluster_only\x18\x04 \x01(\bR\vclusterOnly\"\xdb\x01\n" +
 	"\aKubelet\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x1d\n" +
 	"\n" +

@@ -52,6 +52,7 @@ func (s *server) snapshot(ctx context.Context) (*snapshot, error) {
 		now: time.Now(), cluster: cluster, targets: map[string]*pools.Target{},
 		hosts: byName(hosts.Items), nodes: byName(nodes.Items), secrets: byName(secrets.Items),
 	}
+	n.cluster.NodeNetworks = plan.NodeNetworks(n.nodes)
 	for name, pool := range byName(poolList.Items) {
 		n.targets[name] = n.resolve(pool)
 	}

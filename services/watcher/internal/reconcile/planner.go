@@ -53,6 +53,7 @@ type facts struct {
 
 // view returns a usable view even with an error.
 func (p *planner) view(ctx context.Context, f facts) (*dispatch.View, error) {
+	f.cluster.NodeNetworks = plan.NodeNetworks(f.nodes)
 	if !reflect.DeepEqual(f.cluster, p.cluster) || p.planned == nil {
 		p.cluster, p.planned = f.cluster, map[string]planned{}
 	}
