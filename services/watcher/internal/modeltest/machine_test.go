@@ -43,6 +43,12 @@ type machine struct {
 	started     time.Time
 	registered  bool
 
+	// credential is the kubelet's certificate and key, on a machine that WMCO configured.
+	credential []byte
+	inheritance
+	cloud   cloudState
+	hadNode bool
+
 	// protected machines must not be removed. suffered lists every disruption.
 	protected bool
 	suffered  []string
@@ -92,11 +98,21 @@ func (m *machine) broken() bool {
 	})
 }
 
-func (m *machine) running() bool { return !m.off && m.plan != nil && !m.broken() }
+func (m *machine) running() bool { return !m.off && m.healthy() }
+
+func (m *machine) healthy() bool { return m.plan != nil && !m.broken() || m.runsWMCO() && !m.stranded }
+
+func (m *machine) nodeName() string {
+	if m.runsWMCO() {
+		return m.name
+	}
+	return m.plan.GetNodeName()
+}
 
 func (m *machine) powerOn(now time.Time) {
 	m.off, m.bootsAt, m.started, m.registered = false, time.Time{}, now, false
 	m.boots++
+	m.stranded = m.stage == v1alpha1.MigrationPending
 	m.pendingReboots, m.featureReboots = max(m.pendingReboots-1, 0), max(m.featureReboots-1, 0)
 }
 
@@ -105,9 +121,12 @@ func (w *world) runMachine(m *machine) {
 	if !m.bootsAt.IsZero() && !w.now.Before(m.bootsAt) {
 		m.powerOn(w.now)
 	}
-	name := m.plan.GetNodeName()
+	w.runDaemon(m)
+	name := m.nodeName()
 	if m.running() && m.certificate.After(w.now) && w.now.After(m.started) {
-		if w.nodes[name] == nil && !m.registered {
+		if w.nodes[name] == nil && !m.registered && m.runsWMCO() {
+			w.nodes[name] = w.wmcoNode(m)
+		} else if w.nodes[name] == nil && !m.registered {
 			w.nodes[name] = &corev1.Node{
 				ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(w.id()), Labels: map[string]string{v1alpha1.NodeLabelRegisteredAs: m.identity.GetHostId()}},
 				Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: v1alpha1.NodeTaintJoining, Effect: corev1.TaintEffectNoSchedule}}},
@@ -120,7 +139,7 @@ func (w *world) runMachine(m *machine) {
 				n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.NewTime(w.now)}}
 			}
 		}
-		m.registered = true
+		m.registered, m.hadNode = true, true
 	}
 	for name, n := range w.nodes {
 		if n.Status.NodeInfo.SystemUUID == m.uuid && w.now.Sub(w.leases[name]) > 50*time.Second {
@@ -149,7 +168,7 @@ func (w *world) configure(verb v1alpha1.Verb, a *casementv1.HostAssignment) *cas
 		Hostname: strings.ToUpper(m.name), Addresses: []string{m.ip}, SmbiosUuid: m.uuid, BootId: fmt.Sprint(m.boots),
 		Build: 20348, Architecture: "amd64", Administrator: true, RebootPending: m.pendingReboots > 0,
 		Stored: m.identity, Sequence: m.sequence, Revision: m.plan.GetRevision(), LiveHash: m.liveHash, NodeName: m.plan.GetNodeName(),
-		Healthy: m.plan != nil && !m.broken(),
+		Healthy: m.healthy(), Migration: string(m.stage), Checks: m.prove(a.GetRequest().GetChecks().GetChallenge()),
 	}
 	if o.Facts.Healthy {
 		o.Facts.KubeletStarted = timestamppb.New(m.started)
@@ -171,29 +190,40 @@ func (m *machine) serve(w *world, verb v1alpha1.Verb, r *casementv1.AgentRequest
 		return failure(reason.StaleRequest)
 	}
 	m.sequence = r.GetSequence()
+	w.checkRequested(m, "the verb "+string(verb))
 	switch verb {
+	case v1alpha1.VerbSecure, v1alpha1.VerbFinish, v1alpha1.VerbRevert:
+		return m.migrate(w, verb, r)
 	case v1alpha1.VerbStage:
-		if m.identity == nil {
-			m.identity, m.staged = r.GetTarget(), map[string]bool{}
+		if m.stage == v1alpha1.MigrationPending {
+			return failure(reason.AgentFailed) // WMCO's services are not Casement's until they are secured.
 		}
+		m.enroll(r)
 		m.staged[r.GetPlan().GetRevision()] = true
 	case v1alpha1.VerbActivate:
 		return m.activate(w, r)
 	case v1alpha1.VerbReboot:
 		if r.GetBootId() == fmt.Sprint(m.boots) {
-			w.checkEmpty(m.plan.GetNodeName(), "a reboot")
+			w.checkEmpty(m.nodeName(), "a reboot")
 			m.suffer(w, "reboot")
 			m.off, m.bootsAt = true, w.now.Add(m.bootTakes)
 		}
 	case v1alpha1.VerbRemove:
-		w.checkEmpty(m.plan.GetNodeName(), "the cleaning of its host")
+		w.checkEmpty(m.nodeName(), "the cleaning of its host")
 		m.suffer(w, "cleaning")
 		m.wipe()
 	}
 	return nil
 }
 
+func (m *machine) enroll(r *casementv1.AgentRequest) {
+	if m.identity == nil {
+		m.identity, m.staged = r.GetTarget(), map[string]bool{}
+	}
+}
+
 func (m *machine) wipe() {
+	m.stage = ""
 	m.identity, m.sequence, m.staged, m.plan, m.liveHash, m.certificate = nil, 0, nil, nil, "", time.Time{}
 }
 
@@ -211,6 +241,9 @@ func (m *machine) activate(w *world, r *casementv1.AgentRequest) *casementv1.Fai
 	}
 	if (switched || r.GetRestart()) && r.GetJoinToken() == "" {
 		w.checkEmpty(next.GetNodeName(), "a restart of its services")
+	}
+	if m.runsWMCO() {
+		m.stage = v1alpha1.MigrationMoved
 	}
 	m.plan = next
 	if next.GetLive() != nil {

@@ -27,39 +27,48 @@ func TestRandomHistoriesRemoveNoListedHostAndSettle(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, seed, 3)
-			for _, pool := range []string{v1alpha1.DefaultPool, otherPool} {
-				w.editNamedPool(pool, func(spec *v1alpha1.PoolSpec) {
-					spec.Rollout.MaxUnavailable = new(intstr.FromInt(1 + int(seed%2)))
-					spec.Rollout.MinReadySeconds = new(int32(seed % 3 * 5))
-				})
-			}
-			w.flaky = float64(seed%4) * 0.06
-			for range 14 {
-				w.meddle(w.machines[w.rand.IntN(len(w.machines))])
-				for range 1 + w.rand.IntN(14) {
-					if m := w.machines[w.rand.IntN(len(w.machines))]; w.rand.IntN(10) == 0 {
-						w.uncordon(m)
-					}
-					w.tick([]time.Duration{100, 300, 2000, 20000}[w.rand.IntN(4)] * time.Millisecond)
-					w.checkSlots()
-				}
-			}
-			w.heal()
-			w.until("a settled fleet", func() bool {
-				w.confirmRemovals()
-				w.checkSlots()
-				return w.settled()
-			})
-			w.pass(time.Minute)
-			if !w.settled() {
-				w.fatalf("the fleet did not stay settled")
-			}
+			w.checkHistory(seed, w.meddle)
 		})
+	}
+}
+
+// checkHistory meddles with the world at random, then heals it and waits for it to settle.
+func (w *world) checkHistory(seed uint64, meddle func(*machine)) {
+	for _, pool := range []string{v1alpha1.DefaultPool, otherPool} {
+		w.editNamedPool(pool, func(spec *v1alpha1.PoolSpec) {
+			spec.Rollout.MaxUnavailable = new(intstr.FromInt(1 + int(seed%2)))
+			spec.Rollout.MinReadySeconds = new(int32(seed % 3 * 5))
+		})
+	}
+	w.flaky = float64(seed%4) * 0.06
+	for range 14 {
+		meddle(w.machines[w.rand.IntN(len(w.machines))])
+		for range 1 + w.rand.IntN(14) {
+			if m := w.machines[w.rand.IntN(len(w.machines))]; w.rand.IntN(10) == 0 {
+				w.uncordon(m)
+			}
+			w.tick([]time.Duration{100, 300, 2000, 20000}[w.rand.IntN(4)] * time.Millisecond)
+			w.checkSlots()
+		}
+	}
+	w.heal()
+	w.until("a settled fleet", func() bool {
+		w.confirmRemovals()
+		w.seeTheMigrationThrough()
+		w.checkSlots()
+		return w.settled()
+	})
+	w.pass(time.Minute)
+	if !w.settled() {
+		w.fatalf("the fleet did not stay settled")
 	}
 }
 
 // keys returns the machine's entries, and the addresses that it is not listed by.
 func (w *world) keys(m *machine) (listed, spare []string) {
+	if m.cloud == provisioned {
+		return []string{m.machineHostName()}, nil
+	}
 	for _, key := range []string{m.ip, m.dnsName()} {
 		if _, there := w.data[key]; there {
 			listed = append(listed, key)
@@ -73,7 +82,7 @@ func (w *world) keys(m *machine) (listed, spare []string) {
 func (w *world) meddle(m *machine) {
 	listed, spare := w.keys(m)
 	pick := func(keys []string) string { return keys[w.rand.IntN(len(keys))] }
-	switch roll := w.rand.IntN(22); {
+	switch roll := w.rand.IntN(23); {
 	case len(listed) == 0 || roll < 2 && len(spare) > 0:
 		w.edit(map[string]string{pick(spare): goodEntry})
 	case roll < 5 && len(spare) > 0:
@@ -138,6 +147,8 @@ func (w *world) mishap(m *machine, key string, roll int) {
 	case 18:
 		w.logf("%s: drains blocked: %t", m.name, !w.pinned[m.name])
 		w.pinned[m.name] = !w.pinned[m.name]
+	case 22:
+		w.loseStagedFiles(m)
 	case 20, 21:
 		w.edit(map[string]string{key: inPool([]string{v1alpha1.DefaultPool, otherPool, "mistyped"}[w.rand.IntN(3)])})
 	case 19:
@@ -157,12 +168,13 @@ func (w *world) heal() {
 	w.edit(good)
 	for _, m := range w.machines {
 		w.dns[m.dnsName()] = m
-		if m.off {
+		if m.off && m.cloud != destroyed {
 			m.powerOn(w.now)
 		}
 	}
 	// A host whose entry was deleted while it named this pool is frozen until the pool is there.
 	w.editNamedPool("mistyped", func(spec *v1alpha1.PoolSpec) { spec.Rollout = w.pool().Spec.Rollout })
+	w.runWMCO(false)
 	w.release("final")
 	metav1.SetMetaDataAnnotation(&w.pool().ObjectMeta, string(v1alpha1.ActionResume), "now")
 }
@@ -194,9 +206,20 @@ func (w *world) checkSlots() {
 	}
 }
 
+func (w *world) wantedHosts() []string {
+	names := slices.Collect(maps.Keys(w.data))
+	for _, m := range w.machines {
+		if m.cloud == provisioned {
+			names = append(names, m.machineHostName())
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // settled reports whether each listed machine is a serving node on the pool's plan, and nothing else is left.
 func (w *world) settled() bool {
-	if !slices.Equal(slices.Sorted(maps.Keys(w.hosts)), slices.Sorted(maps.Keys(w.data))) || len(w.pool().Status.Slots) > 0 {
+	if !slices.Equal(sortedKeys(w.hosts), w.wantedHosts()) || len(w.pool().Status.Slots) > 0 {
 		return false
 	}
 	for _, m := range w.machines {
@@ -210,7 +233,7 @@ func (w *world) settled() bool {
 				return false
 			}
 		}
-		if len(listed) == 0 && (n != nil || m.identity != nil) {
+		if len(listed) == 0 && (n != nil && m.stage != v1alpha1.MigrationPending || m.identity != nil) {
 			return false
 		}
 		if len(listed) > 0 && (ready != 1 || !nodes.Ready(n) || n.Spec.Unschedulable || nodes.Joining(n) ||

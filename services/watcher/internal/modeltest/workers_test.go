@@ -39,7 +39,7 @@ func (w *world) runWorkers() {
 	for _, h := range w.sortedHosts() {
 		if op := h.Status.Operation; op != nil && op.ClaimedAt == nil && dispatch.MayClaim(op, w.nodes[h.Status.NodeName]) && !w.unlucky() {
 			w.claim(h)
-		} else if op == nil && h.Status.Task == nil && h.Status.HostID != "" && w.rand.IntN(10) == 0 {
+		} else if op == nil && !w.wmcoRuns() && h.Status.Task == nil && h.Status.HostID != "" && w.rand.IntN(10) == 0 {
 			check := w.configure(v1alpha1.VerbProbe, dispatch.Reach(h, &w.pool().Spec, cluster.ID))
 			w.work(h).ProbeWanted = w.work(h).ProbeWanted || h.Status.Retry == nil && lifecycle.News(&h.Status, check)
 		}
@@ -50,6 +50,7 @@ func (w *world) claim(h *v1alpha1.WindowsHost) {
 	h.Status.Sequence++
 	h.Status.Operation.ClaimedAt = new(metav1.NewTime(w.now.Truncate(time.Second)))
 	w.writes++
+	w.lastWrite = w.now
 	c := &claim{host: h.Name, node: h.Status.NodeName, operation: *h.Status.Operation, sequence: uint64(h.Status.Sequence)}
 	if c.operation.Verb == v1alpha1.VerbRemove && !nodes.Ready(w.nodes[c.node]) {
 		delete(w.pods, c.node) // The pods of a dead node are taken for ended.
@@ -99,9 +100,4 @@ func (w *world) deliver() {
 		}
 		return !w.unlucky() // It may come again.
 	})
-}
-
-func (w *world) quiet(h *v1alpha1.WindowsHost) bool {
-	op := h.Status.Operation
-	return op != nil && op.ClaimedAt != nil && w.now.Sub(op.ClaimedAt.Time) > 40*time.Second
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -21,11 +20,8 @@ import (
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/dispatch"
-	"github.com/casement-project/casement/services/watcher/internal/fleet"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
-	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
-	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
 var cluster = plan.Cluster{ID: "cluster", Version: "v1.35.0", APIServer: "https://api.test:6443"}
@@ -53,6 +49,10 @@ type world struct {
 	pods map[string]bool
 	// pinned nodes have a pod that a disruption budget will not let go.
 	pinned map[string]bool
+
+	// watchedPods holds the nodes whose pods the watcher knows.
+	watchedPods map[string]bool
+	clock
 
 	memory       map[types.UID]*lifecycle.Work
 	leadingSince time.Time
@@ -101,6 +101,7 @@ func (w *world) unlucky() bool { return w.rand.Float64() < w.flaky }
 
 func (w *world) restartWatcher() {
 	w.memory, w.leadingSince = map[types.UID]*lifecycle.Work{}, w.now
+	w.watchedPods, w.clock = map[string]bool{}, clock{heartbeats: map[string]time.Time{}}
 }
 
 func (w *world) work(h *v1alpha1.WindowsHost) *lifecycle.Work {
@@ -156,149 +157,4 @@ func (w *world) sortedHosts() []*v1alpha1.WindowsHost {
 	return slices.SortedFunc(maps.Values(w.hosts), func(a, b *v1alpha1.WindowsHost) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// tick lets some time pass, in which the workers, the machines and the watcher each get a turn.
-func (w *world) tick(d time.Duration) {
-	w.now = w.now.Add(d)
-	w.runWorkers()
-	for _, m := range w.machines {
-		w.runMachine(m)
-	}
-	w.runScheduler()
-	w.round()
-}
-
-// round does what package reconcile does, except that any write may fail.
-func (w *world) round() {
-	changes := source.Diff(source.List{Entries: w.entries, UID: w.listUID, NamespaceUID: "namespace"}, w.hosts, w.now)
-	unsettled := false
-	for _, c := range slices.Concat(changes.Unlist, changes.List) {
-		if c.Before == nil {
-			if w.unlucky() {
-				unsettled = true
-				continue
-			}
-			c.After.UID, c.After.CreationTimestamp = types.UID(w.id()), metav1.NewTime(w.now.Truncate(time.Second))
-		}
-		c.After.Generation++
-		w.hosts[c.After.Name] = c.After
-		w.writes++
-	}
-	hosts := w.sortedHosts()
-	j := fleet.Judge(fleet.World{Now: w.now, ClusterID: cluster.ID, Hosts: hosts, Nodes: w.nodes, Pools: w.view.Pools, Unsettled: unsettled})
-	for name, target := range w.view.Pools {
-		if status := j.Pools[name]; !sameJSON(status, target.Pool.Status) {
-			target.Pool = target.Pool.DeepCopy()
-			target.Pool.Status = stored(status)
-			delete(target.Pool.Annotations, string(v1alpha1.ActionResume))
-			w.writes++
-		}
-	}
-	for _, h := range hosts {
-		work := *w.work(h)
-		work.Quiet = w.quiet(h)
-		w.apply(h, lifecycle.Next(lifecycle.Input{
-			Now: w.now, Host: h, Pools: w.view.Pools, Verdict: j.Hosts[h.Name], Lease: w.leases[h.Status.NodeName],
-			Revisions: w.view.Revisions, ServerVersion: cluster.Version, LeadingSince: w.leadingSince, Work: work, NewID: w.id,
-			Pods: w.podsOn(h.Status.NodeName), PodsKnown: true,
-		}))
-	}
-}
-
-func (w *world) apply(h *v1alpha1.WindowsHost, d lifecycle.Decision) {
-	if d.Edit != nil {
-		h = d.Edit
-		w.hosts[h.Name] = h
-		w.writes++
-	}
-	if !reflect.DeepEqual(d.Status, h.Status) {
-		if w.unlucky() {
-			return
-		}
-		if after := describe(&d.Status); after != describe(&h.Status) {
-			w.logf("%s: %s", h.Name, after)
-		}
-		if n, t := w.nodes[h.Status.NodeName], d.Status.Task; h.Status.Task == nil && t != nil && nodes.Ready(n) && !n.Spec.Unschedulable {
-			w.machineOf(n.Name).tookSlot, w.machineOf(n.Name).tookSlotOf = t.StartedAt.Time, h.PoolName()
-		}
-		h = h.DeepCopy()
-		h.Status = stored(d.Status)
-		w.hosts[h.Name] = h
-		work := w.work(h)
-		work.Contacted = work.Contacted || d.Contacted
-		work.ProbeWanted = d.ProbeLater || work.ProbeWanted && !d.Contacted && !d.Probed
-		w.writes++
-	}
-	if w.unlucky() {
-		return
-	}
-	if n := d.Node; n != nil {
-		if n.Spec.Unschedulable && !w.nodes[n.Name].Spec.Unschedulable {
-			w.machineOf(n.Name).suffer(w, "cordon for "+n.Annotations[v1alpha1.NodeAnnotationCordoned])
-		}
-		w.nodes[n.Name] = n
-		w.writes++
-	}
-	if n := d.DeleteNode; n != nil {
-		w.checkEmpty(n.Name, "its deletion")
-		w.machineOf(n.Name).suffer(w, "node deletion")
-		delete(w.nodes, n.Name)
-	}
-	if d.Delete {
-		w.logf("%s: deleted", h.Name)
-		delete(w.hosts, h.Name)
-		w.writes++
-	}
-	for _, action := range d.Clear {
-		delete(h.Annotations, string(action))
-		w.writes++
-	}
-}
-
-func describe(s *v1alpha1.HostStatus) string {
-	if s.Task == nil {
-		return fmt.Sprint(s.Phase, " ", s.Reason)
-	}
-	return fmt.Sprint(s.Phase, " ", s.Task.Kind, "/", s.Task.Step, " ", s.Reason)
-}
-
-// stored loses what the API server loses: the fractions of a second, and empty lists.
-func stored[T any](v T) (back T) {
-	data, err := json.Marshal(v)
-	if err == nil {
-		err = json.Unmarshal(data, &back)
-	}
-	if err != nil {
-		panic(err)
-	}
-	return back
-}
-
-func sameJSON(a, b v1alpha1.PoolStatus) bool {
-	return reflect.DeepEqual(a, b) || reflect.DeepEqual(stored(a), b)
-}
-
-// until runs the world for up to two hours of its time.
-func (w *world) until(what string, done func() bool) {
-	w.t.Helper()
-	for start := w.now; !done(); {
-		if w.now.Sub(start) > 2*time.Hour {
-			w.fatalf("never came: %s", what)
-		}
-		w.step()
-	}
-}
-
-// step is a short tick while things are happening, and a long one otherwise.
-func (w *world) step() {
-	before := w.writes
-	w.tick(300 * time.Millisecond)
-	if w.writes == before {
-		w.tick(15 * time.Second)
-	}
-}
-
-func (w *world) pass(d time.Duration) {
-	for end := w.now.Add(d); w.now.Before(end); {
-		w.step()
-	}
-}
+func sortedKeys[V any](all map[string]V) []string { return slices.Sorted(maps.Keys(all)) }
