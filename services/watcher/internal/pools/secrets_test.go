@@ -183,3 +183,22 @@ func TestAPasswordCannotBeGuessedFromARevisionOrALiveHash(t *testing.T) {
 		t.Error("restoring the Secret from a backup rolls the pool")
 	}
 }
+
+func TestOnlyOpenShiftsExporterCertificateNeedsNoLabel(t *testing.T) {
+	secret := labelledSecret(openShiftExporterSecret, nil)
+	secret.Labels = nil
+	for _, c := range []struct {
+		spec      string
+		openShift *plan.OpenShift
+		refused   bool
+	}{
+		{"exporter: {tlsSecret: NAME}", new(plan.OpenShift), false},
+		{"exporter: {tlsSecret: NAME}", nil, true},
+		{"registryAuthSecret: NAME", new(plan.OpenShift), true},
+	} {
+		target := resolveYAML(t, strings.Replace(c.spec, "NAME", secret.Name, 1), Inputs{Cluster: plan.Cluster{OpenShift: c.openShift}}, secret)
+		if strings.Contains(target.Fault.Message, "not labelled") != c.refused {
+			t.Errorf("%+v: the fault is %q", c, target.Fault.Message)
+		}
+	}
+}
