@@ -18,7 +18,8 @@ func newCheck(g *globals) *cobra.Command {
 		Short: "Check a machine, the cluster or an Azure MachineSet",
 		Long: `Run preflight on a machine without joining it, look for what Windows nodes
 need and this cluster lacks, or ask Azure whether it can make a MachineSet's
-Machines. The exit code is 1 if anything fails.`,
+Machines. For a host of WMCO's, it rehearses the move. The exit code is 1 if
+anything fails.`,
 		Example:           "  casement check win-7.example.com --user Administrator\n  casement check --cluster\n  casement check -f machineset.yaml",
 		Args:              takes(0, 1),
 		ValidArgsFunction: firstOnly(g.completeHosts),

@@ -21,7 +21,8 @@ func newPlan(g *globals) *cobra.Command {
 		Use:   "plan -f FILE",
 		Short: "Say what applying a manifest would do",
 		Long: `Say which hosts would join, leave, drain or reboot if a manifest were applied,
-and how their configuration would change. Secrets are masked. Nothing changes.`,
+and how their configuration would change. Secrets are masked. Nothing changes.
+Hosts that are still WMCO's are checked over SSH, to rehearse their move.`,
 		Example: "  casement plan -f pool.yaml -f instances.yaml",
 		Args:    takes(0, 0),
 	}
@@ -44,7 +45,8 @@ and how their configuration would change. Secrets are masked. Nothing changes.`,
 			if err != nil {
 				return err
 			}
-			failed := slices.ContainsFunc(result.GetPools(), func(p *casementv1.PoolChange) bool { return p.GetFault() != "" })
+			failed := slices.ContainsFunc(result.GetPools(), func(p *casementv1.PoolChange) bool { return p.GetFault() != "" }) ||
+				slices.ContainsFunc(result.GetHosts(), func(h *casementv1.HostChange) bool { return h.GetFault() != "" })
 			return output.report(cmd, result, failed, func(page *view.Page) { page.Plan(result) })
 		})
 	}

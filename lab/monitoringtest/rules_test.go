@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
 // Values of a series, one a minute, in promtool's notation.
@@ -72,6 +74,10 @@ var scenarios = map[string][]scenario{
 	"CasementHostStuck": {
 		{"a join fails", host("Pending", "KeyRefused", "stuck").unreachable("Pending", "KeyRefused"), 11, named + `,phase="Pending",reason="KeyRefused"` + critical},
 		{"a host goes dark in its upgrade", host("Upgrading", "Unreachable", "stuck").unreachable("Upgrading", "Unreachable"), 11, named + `,phase="Upgrading",reason="Unreachable"` + critical},
+		{
+			"WMCO is stopped and no migration is asked for", host("Pending", "AwaitingMigration", string(reason.AwaitingMigration.Class())), 11,
+			named + `,phase="Pending",reason="AwaitingMigration"` + critical,
+		},
 		{"a reboot times out", host("Upgrading", "RebootTimeout", "stuck"), 0, named + `,phase="Upgrading",reason="RebootTimeout"` + critical},
 		{"a phase never ends and gives no reason", host("Joining", "", ""), 121, named + `,phase="Joining"` + critical},
 		{"a serving host cannot stage", host("Ready", "DiskFull", "stuck"), 11, named + `,phase="Ready",reason="DiskFull"` + warning},

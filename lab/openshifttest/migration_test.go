@@ -103,6 +103,18 @@ func (m *migration) runWMCO(running bool) {
 	waitForWMCO(m.Env, running)
 }
 
+// startWMCO has it run until the test stops it, or ends.
+func startWMCO(e *labtest.Env) {
+	e.T.Helper()
+	afterwards(e, func(ctx context.Context) error {
+		e.Ctx = ctx
+		defer waitForWMCO(e, false)
+		return e.RunWMCO(ctx, false)
+	})
+	e.Must(e.RunWMCO(e.Ctx, true))
+	waitForWMCO(e, true)
+}
+
 func waitForWMCO(e *labtest.Env, running bool) {
 	e.T.Helper()
 	e.WaitPool("the watcher to notice WMCO", func(p *v1alpha1.WindowsPool) bool { return (p.Status.Reason == reason.WMCORunning) == running })
@@ -125,13 +137,7 @@ func TestWMCOsHostsAreSecuredThenMovedWithTheirNodesAndOneDrain(t *testing.T) {
 	e.Must(e.Cloud.SetPlatform(e.Ctx, plan.PlatformAzure))
 	e.WaitPool("Azure's revision", func(p *v1alpha1.WindowsPool) bool { return p.Status.Revision != before })
 
-	afterwards(e, func(ctx context.Context) error {
-		e.Ctx = ctx
-		defer waitForWMCO(e, false)
-		return e.RunWMCO(ctx, false)
-	})
-	e.Must(e.RunWMCO(e.Ctx, true))
-	waitForWMCO(e, true)
+	startWMCO(e)
 	set := newMachineSet(e, 1, "")
 	listed, machine := e.NewHosts(1)[0], set.hostsOf(set.wait(1, machinev1.PhaseProvisioned))[0]
 	hosts := []*lab.Host{listed, machine}

@@ -22,6 +22,9 @@ func (p *Page) Plan(plan *casementv1.PreviewResponse) {
 		counts[h.GetEffect()]++
 		name := strings.ToLower(strings.TrimPrefix(h.GetEffect().String(), "EFFECT_"))
 		p.Field(pad(name, 8)+pad(h.GetHost(), min(longest, 40))+gap, h.GetDetail())
+		if h.GetFault() != "" {
+			p.field(red, "  - ", h.GetFault())
+		}
 	}
 	var sum []string
 	for _, e := range []struct {
@@ -65,11 +68,20 @@ func (p *Page) HostCheck(address string, result *casementv1.CheckHostResponse) {
 	p.Field("Windows:   ", result.GetWindowsVersion())
 	p.Field("Node:      ", result.GetNodeName()+when(result.GetNodeIp() != "", " ("+result.GetNodeIp()+")"))
 	p.Blank()
+	failure := " cannot join:"
+	if steps := result.GetMigrationSteps(); len(steps) > 0 {
+		failure = " cannot be moved:"
+		p.Field("", "WMCO configured this host. The migration will:")
+		for i, step := range steps {
+			p.Field(fmt.Sprintf("  %d. ", i+1), step)
+		}
+		p.Blank()
+	}
 	if len(result.GetFaults()) == 0 {
 		p.field(green, "", address+" passes preflight.")
 		return
 	}
-	p.field(red, "", address+" cannot join:")
+	p.field(red, "", address+failure)
 	for _, f := range result.GetFaults() {
 		p.Field("  - ", f.GetReason()+": "+f.GetMessage())
 	}

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"time"
 
@@ -77,6 +78,11 @@ func (s *server) CheckHost(ctx context.Context, r *casementv1.CheckHostRequest) 
 	if err != nil {
 		return nil, err
 	}
+	return s.check(ctx, n, h, !listed || h.Status.LeftToWMCO)
+}
+
+// check puts what it learns in n and h, so both must be the caller's own.
+func (s *server) check(ctx context.Context, n *snapshot, h *v1alpha1.WindowsHost, leaveNoTrace bool) (*casementv1.CheckHostResponse, error) {
 	target := n.targets[h.PoolName()]
 	switch {
 	case target == nil:
@@ -85,13 +91,14 @@ func (s *server) CheckHost(ctx context.Context, r *casementv1.CheckHostRequest) 
 		return nil, status.Error(codes.FailedPrecondition, target.Fault.Message)
 	}
 	a := dispatch.Reach(h, &target.Pool.Spec, n.cluster.ID)
-	a.LeaveNoTrace = !listed
+	a.LeaveNoTrace = leaveNoTrace
 	dispatch.AskForPreflight(a.GetRequest(), target)
+	a.Request.Checks.Challenge = rand.Text()
 	outcome, err := s.run(ctx, h, casementv1.Verb_VERB_PROBE, a)
 	if err != nil {
 		return nil, err
 	}
-	return n.judgeProbe(h, outcome), nil
+	return n.judgeProbe(h, outcome, a.GetRequest().GetChecks().GetChallenge()), nil
 }
 
 // candidate is the host that a check is about: a listed one, or one made up for the purpose.
@@ -114,7 +121,7 @@ func (s *server) candidate(ctx context.Context, r *casementv1.CheckHostRequest) 
 	return h, listed, nil
 }
 
-func (n *snapshot) judgeProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Outcome) *casementv1.CheckHostResponse {
+func (n *snapshot) judgeProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Outcome, challenge string) *casementv1.CheckHostResponse {
 	response := &casementv1.CheckHostResponse{HostKeyFingerprint: nodes.Fingerprint(outcome.GetHostKey())}
 	fault := func(code reason.Code, message string) {
 		response.Faults = append(response.Faults, &casementv1.Failure{Reason: text.Line(string(code), 64), Message: text.Line(message, maxMessage)})
@@ -127,18 +134,30 @@ func (n *snapshot) judgeProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Outco
 	facts := lifecycle.Facts(outcome)
 	response.NodeName, response.WindowsVersion = fleet.NodeName(h.Spec, facts), facts.WindowsVersion
 	response.NodeIp = cmp.Or(h.Spec.NodeIP, h.Status.NodeIP, facts.PreferredAddress)
-	for _, message := range lifecycle.Preflight(h.Spec, outcome, n.targets[h.PoolName()].Revision, n.cluster.Version) {
-		fault(reason.PreflightFailed, message)
-	}
 	if hold := n.targets[h.PoolName()].Hold; hold.Found() {
 		fault(hold.Code, hold.Advice(h.Name, h.PoolName()))
 	}
-	h.Status.Facts, h.Status.HostKey = facts, outcome.GetHostKey()
-	n.hosts[h.Name] = h
-	if refusal := n.judge()[h.Name].Refusal; refusal.Found() {
+	if facts.RunsWMCO() {
+		n.rehearseMove(h, probe{outcome, challenge}, response)
+		return response
+	}
+	for _, message := range lifecycle.Preflight(h.Spec, outcome, n.targets[h.PoolName()].Revision, n.cluster.Version) {
+		fault(reason.PreflightFailed, message)
+	}
+	if refusal := n.refusalOf(h, facts, outcome.GetHostKey()); refusal.Found() {
 		fault(refusal.Code, refusal.Message)
 	}
 	return response
+}
+
+// refusalOf says why the fleet would not accept a machine, once its migration is asked for.
+func (n *snapshot) refusalOf(h *v1alpha1.WindowsHost, facts *v1alpha1.Facts, hostKey string) reason.Finding {
+	h.Status.Facts, h.Status.HostKey = facts, hostKey
+	n.hosts[h.Name] = h
+	if refusal := n.judge()[h.Name].Refusal; refusal.Code != reason.AwaitingMigration {
+		return refusal
+	}
+	return reason.Finding{}
 }
 
 // run only looks: it never rotates the SSH key.

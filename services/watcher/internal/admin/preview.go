@@ -39,7 +39,7 @@ func (s *server) Preview(ctx context.Context, r *casementv1.PreviewRequest) (*ca
 	if err != nil {
 		return nil, err
 	}
-	return preview(before, m), nil
+	return s.preview(ctx, before, m), nil
 }
 
 // comparison is the cluster before and after a manifest.
@@ -50,7 +50,7 @@ type comparison struct {
 	verdicts map[string]*fleet.Verdict
 }
 
-func preview(before *snapshot, m *inventory.Manifests) *casementv1.PreviewResponse {
+func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Manifests) *casementv1.PreviewResponse {
 	c := &comparison{before: before, after: before.fork()}
 	response := new(casementv1.PreviewResponse)
 	for _, pool := range m.Pools {
@@ -60,14 +60,21 @@ func preview(before *snapshot, m *inventory.Manifests) *casementv1.PreviewRespon
 	}
 	c.applyHosts(m)
 	c.verdicts = c.after.judge()
+	moves := s.rehearseMoves(ctx, c.after, slices.AppendSeq(slices.Clone(c.joining), maps.Values(c.after.hosts)))
+	response.Hosts = slices.Collect(maps.Values(moves))
 
 	add := func(h *v1alpha1.WindowsHost, effect casementv1.Effect, detail string) {
 		response.Hosts = append(response.Hosts, &casementv1.HostChange{Host: h.Name, Pool: h.PoolName(), Effect: effect, Detail: detail})
 	}
 	for _, h := range c.joining {
-		add(h, casementv1.Effect_EFFECT_JOIN, cmp.Or(c.obstacle(h), "reboots first if it lacks the Containers feature"))
+		if moves[h.Name] == nil {
+			add(h, casementv1.Effect_EFFECT_JOIN, cmp.Or(c.obstacle(h), "reboots first if it lacks the Containers feature"))
+		}
 	}
 	for name, h := range c.after.hosts {
+		if moves[name] != nil {
+			continue
+		}
 		if effect, detail := c.effect(before.hosts[name], h); effect != 0 {
 			add(h, effect, detail)
 		} else {

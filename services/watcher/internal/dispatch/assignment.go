@@ -93,6 +93,7 @@ func (v *View) HostAssignment(h *v1alpha1.WindowsHost) (*casementv1.HostAssignme
 		if s.HostID == "" && target.Revision != nil {
 			AskForPreflight(request, target)
 			request.Checks.Challenge = s.Operation.ID
+			a.LeaveNoTrace = s.LeftToWMCO
 			request.Checks.Naming = target.Revision.Naming.Ask(h.MachineName())
 		}
 	case v1alpha1.VerbReboot:
