@@ -85,11 +85,14 @@ func (c *call) probe(ctx context.Context) (err error) {
 	}
 	c.prove(checks.GetChallenge(), results)
 	c.checks = results
-	if c.info.Administrator {
-		results.ForeignServices, err = c.foreignServices()
+	if !c.info.Administrator {
+		return nil
+	}
+	if results.ForeignServices, err = c.foreignServices(); err != nil {
 		return err
 	}
-	return nil
+	results.ForeignNetworking, err = c.foreignNetworking(checks.GetNetworkMode())
+	return err
 }
 
 // freeBytes asks the nearest folder that exists, since the data root may not yet.

@@ -36,6 +36,9 @@ func (a *agent) claimFile(path, digest string) error {
 
 // checkConflicts finds what stands in a plan's way, and changes nothing.
 func (a *agent) checkConflicts(plan *casementv1.Plan) error {
+	if err := a.checkNetworkFree(plan); err != nil {
+		return err
+	}
 	var errs []error
 	for _, file := range planFiles(plan) {
 		_, err := a.claimable(file.GetPath(), disk.Sum(file.GetContent()))

@@ -80,7 +80,11 @@ func (a *agent) planHealth(ctx context.Context) error {
 		return err
 	}
 	for _, service := range a.state.Plan.GetServices() {
-		if err := cmp.Or(a.unmetNeed(a.state.Active(), service), a.serviceHealth(ctx, service)); err != nil {
+		err := cmp.Or(a.unmetNeed(a.state.Active(), service), a.serviceHealth(ctx, service))
+		if err == nil && isProxy(service) {
+			err = a.proxyHealth(a.state.Active())
+		}
+		if err != nil {
 			return fmt.Errorf("%s %w", service.GetName(), err)
 		}
 	}
@@ -141,7 +145,10 @@ func (a *agent) prerequisites(_ context.Context, service *casementv1.Service, ai
 			return fmt.Errorf("waits for %s", other.service.GetName())
 		}
 	}
-	return a.unmetNeed(a.state.Active(), service)
+	if err := a.unmetNeed(a.state.Active(), service); err != nil || !isProxy(service) {
+		return err
+	}
+	return a.beforeProxyStarts(a.state.Active())
 }
 
 // start reports whether it started the service.

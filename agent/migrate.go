@@ -183,7 +183,7 @@ func (a *agent) restoreWMCOServices(ctx context.Context) error {
 	}
 	// The host may have booted since WMCO's configs were written.
 	if wmco.Replaced {
-		if err := a.followOverlay(ctx, wmco.Plan.GetOverlay()); err != nil {
+		if err := a.followOverlay(ctx, wmco.Plan.Plan); err != nil {
 			return err
 		}
 	}

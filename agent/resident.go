@@ -81,8 +81,7 @@ func (r *resident) tend(ctx context.Context) (settled bool, err error) {
 	r.changes = nil
 	// An interrupted activation is finished even in a pause, and that is no repair.
 	interrupted := !r.state.Applied
-	pausedUntil := r.state.Plan.GetRepairPausedUntil()
-	paused := !interrupted && pausedUntil != nil && r.System.Now().Before(pausedUntil.AsTime())
+	paused := r.repairPaused()
 	// First, so that no runtime starts with the CNI config of an earlier boot.
 	networkErr := r.followNetwork(ctx, r.state.Active())
 	if !paused {
@@ -91,12 +90,18 @@ func (r *resident) tend(ctx context.Context) (settled bool, err error) {
 	if interrupted && err == nil {
 		err = r.finish(ctx)
 	}
+	proxySettled, proxyErr := r.followProxy(ctx, r.state.Active())
 	// A file that cannot be repaired does not keep the services down.
 	ailing := r.starter.advance(ctx, r.agent, func(name string) bool { return !paused || !r.ranSinceBoot(name) })
 	if !interrupted {
 		err = errors.Join(err, r.recordRepairs())
 	}
-	return len(ailing) == 0 && networkErr == nil, errors.Join(err, networkErr)
+	return len(ailing) == 0 && networkErr == nil && proxySettled, errors.Join(err, networkErr, proxyErr)
+}
+
+func (a *agent) repairPaused() bool {
+	until := a.state.Plan.GetRepairPausedUntil()
+	return a.state.Applied && until != nil && a.System.Now().Before(until.AsTime())
 }
 
 func (r *resident) stopOutdated(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,6 +49,8 @@ type rig struct {
 	requests int
 	// events lists each start and exit of a plan's program, as "+name" and "-name".
 	events []string
+	// proxyDelay is how long kube-proxy takes to replace the load balancers.
+	proxyDelay atomic.Int64
 }
 
 func onRig(t *testing.T, test func(*rig)) {
@@ -100,6 +103,9 @@ func (r *rig) program(_ string, head []byte) simhost.Program {
 			time.Sleep(runtimeStart)
 			p.ServeCRI(pipe)
 			r.note("cri")
+		}
+		if strings.HasPrefix(string(head), "daemon proxy") {
+			r.runProxy(ctx, p)
 		}
 		<-ctx.Done()
 		return 0

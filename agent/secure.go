@@ -112,7 +112,7 @@ func (c *call) recordSecured(ctx context.Context) error {
 		return err
 	}
 	// On a host that serves this starts only what was stopped above. One that has booted is left to the resident agent.
-	if inherited := c.state.Inherited(); c.networkUp(inherited.GetOverlay()) == nil {
+	if inherited := c.state.Inherited(); c.networkUp(inherited) == nil {
 		starter{}.startInherited(c.agent, inherited)
 	}
 	return ctx.Err()
@@ -131,7 +131,7 @@ func (r *resident) tendInherited(ctx context.Context) (settled bool, err error) 
 // followInheritedNetwork leaves the configs alone while they fit, since kube-proxy exits when its own changes.
 func (a *agent) followInheritedNetwork(ctx context.Context, plan *casementv1.Plan) error {
 	overlay := plan.GetOverlay()
-	if a.networkUp(overlay) == nil {
+	if a.networkUp(plan) == nil {
 		return a.ensureRoutes(ctx, plan.GetHostRoutes())
 	}
 	if _, err := a.HNS.Network(overlay.GetNetwork()); errors.Is(err, fs.ErrNotExist) {

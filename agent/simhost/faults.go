@@ -11,7 +11,7 @@ import (
 type Change struct {
 	// Kind is create, write, mkdir, remove, rename, secure, service-create, service-update, service-delete,
 	// service-start, service-stop, sandboxes-remove, feature, reboot, network-create, network-delete,
-	// endpoint-create, hostname, or a List followed by -add or -remove.
+	// endpoint-create, endpoint-delete, balancer-delete, hostname, or a List followed by -add or -remove.
 	Kind string
 	// Target is a path, or the name of what changes. For a rename it is the new path.
 	Target string

@@ -1,40 +1,65 @@
 package simhost
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
-	"net"
 	"net/netip"
 	"slices"
 
 	"github.com/casement-project/casement/agent/host"
 )
 
-// networking is a machine's HNS networks, and the name that it takes at its next boot.
+// networking is what a machine's HNS holds, and the name that the machine takes at its next boot.
 type networking struct {
-	networks     map[string]*network
-	endpoints    int
-	nextHostname string
+	networks  map[string]*network
+	endpoints []host.Endpoint
+	balancers []LoadBalancer
+	// pods holds the endpoint of each sandbox, by pod UID. A sandbox outlives its network.
+	pods          map[string]host.Endpoint
+	lastID        int
+	hostEndpoints int
+	nextHostname  string
 }
 
 type network struct {
 	host.Network
 	persistent bool
-	endpoints  map[string]string
+	// peers maps each other node's subnet to that node's address.
+	peers map[string]string
 }
 
-// bootNetworking forgets what Windows does: endpoints, routes, and networks that are not persistent.
+// bootNetworking forgets what Windows does: routes, attached endpoints, and networks that are not persistent.
+// Load balancers stay, which is the worse case for whoever judges by them.
 func (m *Machine) bootNetworking() {
-	maps.DeleteFunc(m.networks, func(_ string, n *network) bool {
-		clear(n.endpoints)
-		return !n.persistent
-	})
+	for name, n := range m.networks {
+		if !n.persistent {
+			m.dropNetwork(name)
+		}
+	}
+	m.endpoints = slices.DeleteFunc(m.endpoints, func(e host.Endpoint) bool { return !e.Remote })
+	clear(m.pods)
 	clear(m.lists[Routes])
 	if m.nextHostname != "" {
 		m.settings.Hostname, m.nextHostname = m.nextHostname, ""
 	}
+}
+
+func (n *networking) newID() string {
+	n.lastID++
+	return fmt.Sprintf("00000000-0000-4000-8000-%012x", n.lastID)
+}
+
+func (n *networking) dropNetwork(name string) {
+	n.endpoints = slices.DeleteFunc(n.endpoints, func(e host.Endpoint) bool { return e.NetworkID == n.networks[name].ID })
+	delete(n.networks, name)
+}
+
+func (n *networking) dropEndpoint(id string) (found bool) {
+	before := len(n.endpoints)
+	n.endpoints = slices.DeleteFunc(n.endpoints, func(e host.Endpoint) bool { return e.ID == id })
+	return len(n.endpoints) < before
 }
 
 // Networks returns the names of the HNS networks, sorted.
@@ -44,7 +69,7 @@ func (m *Machine) Networks() []string {
 	return slices.Sorted(maps.Keys(m.networks))
 }
 
-// CreateNetwork makes an HNS network, unless there is one of that name.
+// CreateNetwork makes an HNS network, unless there is one of that name. Its type defaults to Overlay.
 func (m *Machine) CreateNetwork(name string, settings host.Network, persistent bool) error {
 	return (&view{m: m}).createNetwork(name, settings, persistent)
 }
@@ -54,25 +79,39 @@ func (p *Process) CreateNetwork(name string, settings host.Network, persistent b
 	return (&view{p.Machine, p}).createNetwork(name, settings, persistent)
 }
 
+// PreloadNetwork gives a new machine a persistent network, which counts as no change.
+func (m *Machine) PreloadNetwork(name string, settings host.Network) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.addNetwork(name, settings, true)
+}
+
+func (n *networking) addNetwork(name string, settings host.Network, persistent bool) {
+	settings.ID = n.newID()
+	settings.Name = name
+	settings.Type = cmp.Or(settings.Type, "Overlay")
+	if n.networks == nil {
+		n.networks = map[string]*network{}
+	}
+	n.networks[name] = &network{Network: settings, persistent: persistent}
+}
+
 func (v *view) createNetwork(name string, settings host.Network, persistent bool) error {
 	if slices.Contains(v.m.Networks(), name) {
 		return nil
 	}
-	return v.changeNetworks("network-create", name, func(networks map[string]*network) error {
-		networks[name] = &network{Network: settings, persistent: persistent, endpoints: map[string]string{}}
+	return v.changeNetworks("network-create", name, func() error {
+		v.m.addNetwork(name, settings, persistent)
 		return nil
 	})
 }
 
 // changeNetworks loses the host routes. The first network and the last move the adapter, which cuts connections too.
-func (v *view) changeNetworks(kind, name string, edit func(map[string]*network) error) error {
+func (v *view) changeNetworks(kind, name string, edit func() error) error {
 	m, moved := v.m, false
 	err := v.update(kind, name, func() error {
 		before := len(m.networks)
-		if m.networks == nil {
-			m.networks = map[string]*network{}
-		}
-		if err := edit(m.networks); err != nil {
+		if err := edit(); err != nil {
 			return err
 		}
 		moved = before == 0 || len(m.networks) == 0
@@ -87,18 +126,30 @@ func (v *view) changeNetworks(kind, name string, edit func(map[string]*network) 
 
 type hns struct{ *view }
 
-// find runs with the machine's tables locked.
+// answers runs with the machine's tables locked, as does find.
+func (h hns) answers() error { return cmp.Or(h.alive(), h.m.settings.HNSError) }
+
 func (h hns) find(name string) (*network, error) {
-	if err := h.alive(); err != nil {
-		return nil, err
-	}
-	if err := h.m.settings.HNSError; err != nil {
+	if err := h.answers(); err != nil {
 		return nil, err
 	}
 	if n := h.m.networks[name]; n != nil {
 		return n, nil
 	}
 	return nil, fmt.Errorf("network %s: %w", name, fs.ErrNotExist)
+}
+
+func (h hns) Networks() ([]host.Network, error) {
+	h.m.mu.Lock()
+	defer h.m.mu.Unlock()
+	if err := h.answers(); err != nil {
+		return nil, err
+	}
+	var networks []host.Network
+	for _, name := range slices.Sorted(maps.Keys(h.m.networks)) {
+		networks = append(networks, h.m.networks[name].Network)
+	}
+	return networks, nil
 }
 
 func (h hns) Network(name string) (host.Network, error) {
@@ -112,13 +163,22 @@ func (h hns) Network(name string) (host.Network, error) {
 }
 
 func (h hns) DeleteNetwork(name string) error {
-	return h.changeNetworks("network-delete", name, func(networks map[string]*network) error {
+	return h.changeNetworks("network-delete", name, func() error {
 		_, err := h.find(name)
 		if err == nil {
-			delete(networks, name)
+			h.m.dropNetwork(name)
 		}
 		return err
 	})
+}
+
+func (h hns) Endpoints() ([]host.Endpoint, error) {
+	h.m.mu.Lock()
+	defer h.m.mu.Unlock()
+	if err := h.answers(); err != nil {
+		return nil, err
+	}
+	return slices.Clone(h.m.endpoints), nil
 }
 
 func (h hns) Endpoint(network, name string) (string, error) {
@@ -128,8 +188,10 @@ func (h hns) Endpoint(network, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if address := n.endpoints[name]; address != "" {
-		return address, nil
+	for _, endpoint := range h.m.endpoints {
+		if endpoint.NetworkID == n.ID && endpoint.Name == name {
+			return endpoint.Address, nil
+		}
 	}
 	return "", fmt.Errorf("endpoint %s: %w", name, fs.ErrNotExist)
 }
@@ -146,22 +208,46 @@ func (h hns) AddHostEndpoint(network, name string) error {
 			return err
 		}
 		address := subnet.Addr().As4()
-		address[3] += byte(2 + h.m.endpoints%200)
-		h.m.endpoints++
-		n.endpoints[name] = netip.AddrFrom4(address).String()
+		address[3] += byte(2 + h.m.hostEndpoints%200)
+		h.m.hostEndpoints++
+		endpoint := host.Endpoint{ID: h.m.newID(), Name: name, NetworkID: n.ID, Address: netip.AddrFrom4(address).String()}
+		h.m.endpoints = append(h.m.endpoints, endpoint)
 		return nil
 	})
 }
 
-type naming struct{ *view }
-
-func (n naming) Rename(hostname string) error {
-	return n.update("hostname", hostname, func() error { n.m.nextHostname = hostname; return nil })
+func (h hns) DeleteEndpoint(id string) error {
+	return h.update("endpoint-delete", id, func() error {
+		if err := h.answers(); err != nil || h.m.dropEndpoint(id) {
+			return err
+		}
+		return fmt.Errorf("endpoint %s: %w", id, fs.ErrNotExist)
+	})
 }
 
-func (n naming) Dial(ctx context.Context, _, address string) (net.Conn, error) {
-	if dial := n.m.Settings().Dial; dial != nil {
-		return dial(ctx, address)
+func (h hns) LoadBalancers() ([]host.LoadBalancer, error) {
+	h.m.mu.Lock()
+	defer h.m.mu.Unlock()
+	if err := h.answers(); err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("dial tcp %s: no route to host", address)
+	var balancers []host.LoadBalancer
+	for _, balancer := range h.m.balancers {
+		balancers = append(balancers, balancer.LoadBalancer)
+	}
+	return balancers, nil
+}
+
+func (h hns) DeleteLoadBalancer(id string) error {
+	return h.update("balancer-delete", id, func() error {
+		if err := h.answers(); err != nil {
+			return err
+		}
+		i := slices.IndexFunc(h.m.balancers, func(b LoadBalancer) bool { return b.ID == id })
+		if i < 0 {
+			return fmt.Errorf("load balancer %s: %w", id, fs.ErrNotExist)
+		}
+		h.m.balancers = slices.Delete(h.m.balancers, i, i+1)
+		return nil
+	})
 }

@@ -57,6 +57,9 @@ func (r runtime) RemoveSandboxes(ctx context.Context, pipe string) error {
 			r.m.end(p, 0)
 		}
 		r.m.sandboxes = nil
+		for uid := range r.m.pods {
+			r.m.detachPod(uid)
+		}
 		return nil
 	})
 }

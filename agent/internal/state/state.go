@@ -53,6 +53,9 @@ type State struct {
 	WMCO     *WMCO `json:"wmco,omitempty"`
 	// NetworkUpIn is the boot in which the overlay's files were last written for a network that was up.
 	NetworkUpIn string `json:"networkUpIn,omitempty"`
+	// NetworkID tells that network from one of the same name that was made later.
+	NetworkID string `json:"networkID,omitempty"`
+	Proxy     Proxy  `json:"proxy,omitzero"`
 	// RebootAskedIn is the last boot that the agent was asked to end.
 	RebootAskedIn string   `json:"rebootAskedIn,omitempty"`
 	RepairCount   uint64   `json:"repairCount,omitempty"`
@@ -76,7 +79,9 @@ type Journal struct {
 	Roots []string `json:"roots,omitempty"`
 	// Networks are HNS networks, in the order in which to delete them.
 	Networks []string `json:"networks,omitempty"`
-	Routes   []string `json:"routes,omitempty"`
+	// SharedNetworks are somebody else's HNS networks on which kube-proxy makes objects, each with its owner's endpoint.
+	SharedNetworks map[string]string `json:"sharedNetworks,omitempty"`
+	Routes         []string          `json:"routes,omitempty"`
 }
 
 // Folder is a folder that the agent made or uses.
