@@ -31,6 +31,9 @@ func (h *Host) createSim(options HostOptions) (err error) {
 		s.Addresses, s.DefaultRouteAddress = []string{h.Address}, h.Address
 		s.Reach, s.Dial, s.CutConnections = h.lab.reach, h.dialLoopback, func() { h.Link().Cut() }
 	})
+	if h.lab.Network() == External && h.lab.options.Flavor != OpenShift {
+		h.Sim.PreloadExternalNetwork()
+	}
 	if options.CloneOf != nil {
 		if err := h.Sim.CopyFrom(options.CloneOf.Sim); err != nil {
 			return err

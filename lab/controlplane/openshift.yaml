@@ -97,3 +97,10 @@ kind: MachineConfigPool
 metadata: {name: worker}
 spec:
   configuration: {name: rendered-worker-1}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: "system:node-proxiers"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:node-proxier"}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:nodes"}

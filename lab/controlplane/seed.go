@@ -6,6 +6,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +25,7 @@ func (c *ControlPlane) seed(ctx context.Context) error {
 		return err
 	}
 	core, none := c.Client.CoreV1(), metav1.CreateOptions{}
-	for _, name := range []string{metav1.NamespacePublic, metav1.NamespaceSystem} {
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespacePublic, metav1.NamespaceSystem} {
 		if err := created(core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: named(name)}, none)); err != nil {
 			return err
 		}
@@ -38,12 +39,24 @@ func (c *ControlPlane) seed(ctx context.Context) error {
 			ObjectMeta: metav1.ObjectMeta{Name: "kube-dns", Labels: map[string]string{"k8s-app": "kube-dns"}},
 			Spec:       corev1.ServiceSpec{ClusterIP: ClusterDNS, Ports: []corev1.ServicePort{{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP}}},
 		}, none)),
+		created(c.Client.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault).Create(ctx, apiServerEndpoints(), none)),
 		created(c.Client.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
 			ObjectMeta: named("kubeadm:node-autoapprove-certificate-rotation"),
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient"},
 			Subjects:   []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: "system:nodes"}},
 		}, none)),
 	)
+}
+
+// apiServerEndpoints is what an API server publishes for the Service "kubernetes". This one may not publish its own
+// address, which is on loopback, so a documentation address stands in. Nothing dials it.
+func apiServerEndpoints() *discoveryv1.EndpointSlice {
+	return &discoveryv1.EndpointSlice{
+		ObjectMeta:  metav1.ObjectMeta{Name: "kubernetes", Labels: map[string]string{discoveryv1.LabelServiceName: "kubernetes"}},
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{"192.0.2.1"}}},
+		Ports:       []discoveryv1.EndpointPort{{Name: new("https"), Port: new(int32(apiPort))}},
+	}
 }
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 )
@@ -37,7 +39,16 @@ type Host struct {
 	// Logs is C:\var\log.
 	Logs fs.FS
 	// Runtime asks the container runtime at a CRI endpoint how it is.
-	Runtime func(endpoint string) (RuntimeStatus, error)
+	Runtime   func(endpoint string) (RuntimeStatus, error)
+	Sandboxes Sandboxes
+}
+
+// Sandboxes is the runtime's part in starting and ending pods.
+type Sandboxes interface {
+	// Ensure makes a pod's sandbox unless it has one, and returns its address: none for a pod on the host's network.
+	// Each kubelet process asks until it succeeds once.
+	Ensure(pod *corev1.Pod) (address string, err error)
+	Remove(uid types.UID)
 }
 
 // RuntimeStatus is a container runtime's answer.
@@ -52,6 +63,8 @@ type kubelet struct {
 	version string
 	log     *slog.Logger
 	client  kubernetes.Interface
+	// podIPs has an entry for each pod with a sandbox. Only runPods uses it.
+	podIPs map[types.UID]string
 }
 
 // Run runs a kubelet of the given version until ctx ends, or until it meets

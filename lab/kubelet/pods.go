@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -21,6 +22,7 @@ func (k *kubelet) runPods(ctx context.Context) {
 	changed := make(chan struct{}, 1)
 	pods := k.watch(ctx, "pods", &corev1.Pod{}, fields.OneTermEqualSelector("spec.nodeName", k.nodeName), changed)
 	asked := map[types.UID]time.Time{}
+	k.podIPs = map[types.UID]string{}
 	var again <-chan time.Time
 	for {
 		select {
@@ -30,6 +32,7 @@ func (k *kubelet) runPods(ctx context.Context) {
 			return
 		}
 		again = nil
+		k.removeSandboxes(pods.List())
 		for _, item := range pods.List() {
 			done, err := k.syncPod(ctx, item.(*corev1.Pod), asked)
 			if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
@@ -47,11 +50,10 @@ func (k *kubelet) syncPod(ctx context.Context, pod *corev1.Pod, asked map[types.
 	client := k.client.CoreV1().Pods(pod.Namespace)
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	switch {
-	case pod.DeletionTimestamp == nil && (ended || isReady(pod)):
+	case pod.DeletionTimestamp == nil && ended:
 		return true, nil
 	case pod.DeletionTimestamp == nil:
-		_, err = client.UpdateStatus(ctx, k.running(pod), metav1.UpdateOptions{})
-		return true, err
+		return k.startPod(ctx, pod)
 	case ended:
 		delete(asked, pod.UID)
 		return true, client.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
@@ -68,6 +70,45 @@ func (k *kubelet) syncPod(ctx context.Context, pod *corev1.Pod, asked map[types.
 	return true, err
 }
 
+// startPod runs a pod that has a sandbox, and says in the status of one that has none why not.
+func (k *kubelet) startPod(ctx context.Context, pod *corev1.Pod) (done bool, err error) {
+	client := k.client.CoreV1().Pods(pod.Namespace)
+	if k.podIPs[pod.UID] == "" {
+		address, failure := k.host.Sandboxes.Ensure(pod)
+		if failure != nil {
+			if next := waiting(pod, failure); next != nil {
+				k.log.Error("Failed to create sandbox for pod", "pod", pod.Name, "err", failure)
+				_, err = client.UpdateStatus(ctx, next, metav1.UpdateOptions{})
+			}
+			return false, err
+		}
+		k.podIPs[pod.UID] = cmp.Or(address, k.nodeIP)
+	}
+	if !isReady(pod) || pod.Status.PodIP != k.podIPs[pod.UID] {
+		_, err = client.UpdateStatus(ctx, k.running(pod), metav1.UpdateOptions{})
+	}
+	return true, err
+}
+
+// removeSandboxes frees the sandboxes of pods that are gone.
+func (k *kubelet) removeSandboxes(pods []any) {
+	for uid := range k.podIPs {
+		if !slices.ContainsFunc(pods, func(pod any) bool { return pod.(*corev1.Pod).UID == uid }) {
+			k.host.Sandboxes.Remove(uid)
+			delete(k.podIPs, uid)
+		}
+	}
+}
+
+// waiting returns nil if the pod's status already tells of this failure.
+func waiting(pod *corev1.Pod, failure error) *corev1.Pod {
+	state := corev1.ContainerStateWaiting{Reason: "ContainerCreating", Message: failure.Error()}
+	if have := pod.Status.ContainerStatuses; len(have) > 0 && have[0].State.Waiting != nil && *have[0].State.Waiting == state {
+		return nil
+	}
+	return withState(pod, corev1.PodPending, corev1.ContainerState{Waiting: &state})
+}
+
 func isReady(pod *corev1.Pod) bool {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodReady {
@@ -81,6 +122,8 @@ func (k *kubelet) running(pod *corev1.Pod) *corev1.Pod {
 	now := metav1.Now()
 	pod = withState(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}})
 	pod.Status.HostIP, pod.Status.HostIPs = k.nodeIP, []corev1.HostIP{{IP: k.nodeIP}}
+	pod.Status.PodIP = k.podIPs[pod.UID]
+	pod.Status.PodIPs = []corev1.PodIP{{IP: pod.Status.PodIP}}
 	if pod.Status.StartTime == nil {
 		pod.Status.StartTime = &now
 	}

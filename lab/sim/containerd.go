@@ -13,7 +13,11 @@ import (
 )
 
 // containerRuntime is what the kubelet can learn from containerd.
-type containerRuntime struct{ version, cniConfigDir string }
+type containerRuntime struct {
+	version      string
+	cniConfigDir string
+	cniBinDirs   []string
+}
 
 // containerdConfig is the part of config.toml that decides whether CRI works.
 type containerdConfig struct {
@@ -25,7 +29,9 @@ type containerdConfig struct {
 			Runtimes           map[string]struct{}
 		}
 		CNI struct {
-			ConfDir string `toml:"conf_dir"`
+			ConfDir string   `toml:"conf_dir"`
+			BinDir  string   `toml:"bin_dir"`
+			BinDirs []string `toml:"bin_dirs"`
 		}
 	}
 }
@@ -59,7 +65,12 @@ func (h *Host) runContainerd(ctx context.Context, p *simhost.Process, version st
 	cri := config.Plugins[criPlugins[config.Version]]
 	name := cmp.Or(cri.Containerd.DefaultRuntimeName, builtInRuntime)
 	if _, defined := cri.Containerd.Runtimes[name]; defined || name == builtInRuntime {
-		h.runtime.Store(&containerRuntime{version, cmp.Or(cri.CNI.ConfDir, `C:\Program Files\containerd\cni\conf`)})
+		const cniHome = `C:\Program Files\containerd\cni`
+		binDirs := cri.CNI.BinDirs
+		if len(binDirs) == 0 {
+			binDirs = []string{cmp.Or(cri.CNI.BinDir, cniHome+`\bin`)}
+		}
+		h.runtime.Store(&containerRuntime{version, cmp.Or(cri.CNI.ConfDir, cniHome+`\conf`), binDirs})
 		p.ServeCRI(cmp.Or(config.GRPC.Address, `\\.\pipe\containerd-containerd`))
 	} else {
 		// As the real one does, it runs on without CRI.

@@ -23,9 +23,10 @@ func (h *Host) runKubelet(ctx context.Context, p *simhost.Process, version strin
 				return kubelet.RuntimeStatus{}, err
 			}
 			runtime := h.runtime.Load()
-			configs, _ := p.Host.Files.ReadDir(runtime.cniConfigDir)
-			return kubelet.RuntimeStatus{Version: runtime.version, NetworkReady: len(configs) > 0}, nil
+			_, err := h.readCNIConfig(runtime)
+			return kubelet.RuntimeStatus{Version: runtime.version, NetworkReady: err == nil}, nil
 		},
+		Sandboxes: sandboxes{h, p},
 	}, version, arguments(p), p.Output)
 }
 

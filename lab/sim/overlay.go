@@ -3,21 +3,14 @@ package sim
 import (
 	"context"
 	"crypto/x509"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	proxyconfig "k8s.io/kube-proxy/config/v1alpha1"
-	strictjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/casement-project/casement/agent/host"
 	"github.com/casement-project/casement/agent/simhost"
-	"github.com/casement-project/casement/agent/winpath"
 )
 
 // The HNS networks that hybrid-overlay-node makes.
@@ -64,68 +57,6 @@ func (h *Host) runHybridOverlay(ctx context.Context, p *simhost.Process, _ strin
 	fmt.Fprintf(p.Output, "network %s is up: subnet %s, VXLAN port %d\n", OverlayNetwork, subnet, *port)
 	<-ctx.Done()
 	return nil
-}
-
-// runKubeProxy is stricter than the real one, which would run with a wrong source VIP and drop the traffic.
-func (h *Host) runKubeProxy(ctx context.Context, p *simhost.Process, _ string) error {
-	flags := newFlags(p, "v")
-	path := flags.String("config", "", "")
-	if err := parse(flags, p, "config"); err != nil {
-		return err
-	}
-	data, err := disk{p}.ReadFile(*path)
-	if err == nil {
-		data, err = yaml.YAMLToJSONStrict(data)
-	}
-	if err != nil {
-		return err
-	}
-	var config proxyconfig.KubeProxyConfiguration
-	unknown, err := strictjson.UnmarshalStrict(data, &config)
-	if err := errors.Join(append(unknown, err)...); err != nil {
-		return fmt.Errorf("%s: %w", *path, err)
-	}
-	network, networkErr := p.Host.HNS.Network(config.Winkernel.NetworkName)
-	vip, vipErr := p.Host.HNS.Endpoint(config.Winkernel.NetworkName, "VIPEndpoint")
-	client, clientErr := connect(disk{p}, config.ClientConnection.Kubeconfig, "")
-	if err := errors.Join(networkErr, vipErr, clientErr); err != nil {
-		return err
-	}
-	if config.Mode != "kernelspace" || !config.FeatureGates["WinOverlay"] || config.ClusterCIDR != network.Subnet || config.Winkernel.SourceVip != vip {
-		return fmt.Errorf("%s does not fit the overlay network %s with source VIP %s", *path, network.Subnet, vip)
-	}
-	err = keepTrying(ctx, p, func() error {
-		_, err := client.CoreV1().Nodes().Get(ctx, config.HostnameOverride, metav1.GetOptions{})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(p.Output, "proxying for node %s with source VIP %s\n", config.HostnameOverride, vip)
-	<-ctx.Done()
-	return nil
-}
-
-// CheckPodNetwork returns nil if a pod that started now would get its network. A runtime calls
-// itself ready as soon as there is any CNI config, right or wrong.
-func (h *Host) CheckPodNetwork() error {
-	runtime := h.runtime.Load()
-	if runtime == nil {
-		return errors.New("containerd has never run")
-	}
-	var config struct {
-		Name, Type string
-		IPAM       struct{ Type, Subnet string }
-	}
-	data, err := os.ReadFile(h.LocalPath(winpath.Join(runtime.cniConfigDir, "cni.conf")))
-	if err := errors.Join(err, json.Unmarshal(data, &config)); err != nil {
-		return err
-	}
-	network, err := h.Host().HNS.Network(config.Name)
-	if err == nil && network.Subnet != config.IPAM.Subnet {
-		return fmt.Errorf("cni.conf has the subnet %s, and the network %s", config.IPAM.Subnet, network.Subnet)
-	}
-	return err
 }
 
 // keepTrying logs a lasting failure once.

@@ -22,6 +22,7 @@ const (
 
 	HybridOverlay    = "hybrid-overlay-node"
 	KubeProxy        = "kube-proxy"
+	Flanneld         = "flanneld"
 	CSIProxy         = "csi-proxy"
 	CloudNodeManager = "azure-cloud-node-manager"
 )
@@ -71,7 +72,7 @@ func (h *Host) program(path string, head []byte) simhost.Program {
 	run := map[string]standIn{
 		Kubelet: h.runKubelet, Containerd: h.runContainerd, Exporter: h.runExporter,
 		HybridOverlay: h.runHybridOverlay, KubeProxy: h.runKubeProxy, CSIProxy: runCSIProxy, CloudNodeManager: runCloudNodeManager,
-		LogRunner: runLogRunner, WMCODaemon: h.runWMCODaemon,
+		Flanneld: runFlanneld, LogRunner: runLogRunner, WMCODaemon: h.runWMCODaemon,
 	}[e.Program]
 	if run == nil {
 		return nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/casement-project/casement/agent/host"
 	"github.com/casement-project/casement/agent/simhost"
+	"github.com/casement-project/casement/lab/calicopod"
 	"github.com/casement-project/casement/lab/sshd"
 )
 
@@ -27,6 +28,8 @@ type Host struct {
 	provided sync.Map
 	// A killed stand-in takes a moment to close its port, and the next must wait for that.
 	kubeletPort, exporterPort sync.Mutex
+	// calico is used only by the kubelet that has the port.
+	calico calicopod.Node
 
 	mu       sync.Mutex
 	commands []string

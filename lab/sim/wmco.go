@@ -126,7 +126,8 @@ func setUpWMCONetwork(p *simhost.Process) error {
 		return err
 	}
 	node := overlay.Command[slices.Index(overlay.Command, "--node")+1]
-	const cniForm = `{"cniVersion": "0.2.0", "name": %q, "type": "win-overlay", "ipam": {"type": "host-local", "subnet": %q}}`
+	const cniForm = `{"cniVersion": "0.2.0", "name": %q, "type": "win-overlay", "apiVersion": 2,
+		"ipam": {"type": "host-local", "subnet": %q}}`
 	return errors.Join(
 		disk{p}.WriteFile(`C:\k\kube-proxy.conf`, fmt.Appendf(nil, wmcoProxyForm, node, network.Subnet, OverlayNetwork, vip)),
 		disk{p}.WriteFile(`C:\k\cni\config\cni.conf`, fmt.Appendf(nil, cniForm, OverlayNetwork, network.Subnet)),
