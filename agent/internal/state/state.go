@@ -73,8 +73,10 @@ type Journal struct {
 	Services      []string          `json:"services,omitempty"`
 	FirewallRules map[string]uint32 `json:"firewallRules,omitempty"`
 	// UDPRules names those of FirewallRules that are not for TCP.
-	UDPRules   []string `json:"udpRules,omitempty"`
-	Exclusions []string `json:"exclusions,omitempty"`
+	UDPRules []string `json:"udpRules,omitempty"`
+	// RuleAddresses holds the remote addresses of those of FirewallRules that do not admit all.
+	RuleAddresses map[string]string `json:"ruleAddresses,omitempty"`
+	Exclusions    []string          `json:"exclusions,omitempty"`
 	// Roots are DER certificates in base64.
 	Roots []string `json:"roots,omitempty"`
 	// Networks are HNS networks, in the order in which to delete them.
