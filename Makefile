@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 tool = $$(go run ./lab/cmd/casement-tool $(1))
 
 # What runs on Windows, and so is checked for Windows too.
-WINDOWS_PACKAGES := ./agent/... ./cmd/casement-agent ./lab/cmd/casement-lab-sshd ./lab/cmd/casement-lab-restart
+WINDOWS_PACKAGES := ./agent/... ./cmd/casement-agent ./lab/cmd/casement-lab-hns ./lab/cmd/casement-lab-sshd ./lab/cmd/casement-lab-restart
 # Tests behind these tags have make targets of their own.
 TEST_TAGS := wine,compose,dist,upgrade
 # The protobuf schema that later releases must stay compatible with.

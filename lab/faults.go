@@ -119,6 +119,9 @@ func (h *Host) lockBinaries(on bool) (err error) {
 }
 
 func (h *Host) breakNetwork(on bool) error {
+	if h.lab.Network() != External {
+		return fmt.Errorf("the fault no-network needs the network %s, whose CNI config is the lab's", External)
+	}
 	if on {
 		return os.RemoveAll(h.Path(cniConfigPath))
 	}

@@ -30,6 +30,11 @@ func (h *Host) createWine(ctx context.Context, options HostOptions) (err error) 
 	if config.SSHD, err = Program(ctx, sshdProgram); err != nil {
 		return err
 	}
+	if h.lab.Network() != External {
+		if config.HNS, err = Program(ctx, hnsProgram); err != nil {
+			return err
+		}
+	}
 	if options.CloneOf != nil {
 		config.From = options.CloneOf.Wine.Prefix()
 	} else if config.From, err = wine.Template(ctx); err != nil {
@@ -41,6 +46,9 @@ func (h *Host) createWine(ctx context.Context, options HostOptions) (err error) 
 	running, stop := context.WithCancel(context.Background())
 	m := &wineMachine{Host: h.Wine, onPower: h.powerChanged, stop: stop, reboots: make(chan struct{}, 1)}
 	m.watcher.Go(func() { m.serveReboots(running) })
+	if h.lab.Network() == Calico {
+		m.watcher.Go(func() { h.playCalicoPod(running) })
+	}
 	h.machine = m
 	return nil
 }

@@ -23,6 +23,7 @@ import (
 const (
 	agentProgram = "casement-agent.exe"
 	sshdProgram  = "casement-lab-sshd.exe"
+	hnsProgram   = "casement-lab-hns.exe"
 )
 
 // built holds the path of each of the project's programs that this process has built.
@@ -161,12 +162,15 @@ func IsolateForWine(ctx context.Context) error {
 	if _, err := wine.Template(ctx); err != nil {
 		return err
 	}
-	for _, name := range []string{"kubelet.exe", "containerd.exe", "kubectl@" + toolchain.SourceVersion} {
+	for _, name := range []string{
+		"kubectl@" + toolchain.SourceVersion,
+		"kubelet.exe", "containerd.exe", "kube-proxy.exe", "flanneld.exe", "win-overlay.exe", "host-local.exe",
+	} {
 		if _, err := toolchain.Path(ctx, name); err != nil {
 			return err
 		}
 	}
-	for _, names := range [][]string{append(servicePrograms(), "casement"), {agentProgram, sshdProgram}} {
+	for _, names := range [][]string{append(servicePrograms(), "casement"), {agentProgram, sshdProgram, hnsProgram}} {
 		if _, err := programs(ctx, names...); err != nil {
 			return err
 		}

@@ -27,6 +27,7 @@ type Config struct {
 	Dir      string // the new prefix
 	From     string // the template, or the prefix of a host that is off
 	SSHD     string // path of casement-lab-sshd built for Windows
+	HNS      string // path of casement-lab-hns; when empty, the host has no HNS
 	Hostname string
 	Address  string // in Network's /24
 	UUID     string // SMBIOS
@@ -58,7 +59,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 	if config.Build != 0 {
 		values["CurrentBuild"], values["CurrentBuildNumber"] = fmt.Sprintf(`"%d"`, config.Build), fmt.Sprintf(`"%d"`, config.Build)
 	}
-	if err := errors.Join(linkOrCopy(config.SSHD, server), h.editRegistry(values)); err != nil {
+	if err := errors.Join(linkOrCopy(config.SSHD, server), h.installHNS(), h.editRegistry(values)); err != nil {
 		return nil, err
 	}
 	h.control = &http.Client{Timeout: time.Minute, Transport: &http.Transport{
@@ -156,13 +157,13 @@ func (h *Host) PowerOn(ctx context.Context) error {
 		return err
 	}
 	h.server = server
-	if err := h.boot(ctx); err != nil {
+	if err := h.boot(ctx, log); err != nil {
 		return fmt.Errorf("booting %s: %w; see %s", h.config.Hostname, err, log.Name())
 	}
 	return nil
 }
 
-func (h *Host) boot(ctx context.Context) error {
+func (h *Host) boot(ctx context.Context, log *os.File) error {
 	// A client that finds no server starts its own, which would outlive the lab.
 	err := retry(ctx, func() error {
 		sockets, err := os.ReadFile("/proc/" + strconv.Itoa(h.server.Process.Pid) + "/net/unix")
@@ -177,6 +178,9 @@ func (h *Host) boot(ctx context.Context) error {
 	// The first program to run starts the services.
 	if out, err := h.Run(ctx, "cmd", "/c", "exit"); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
+	}
+	if err := h.startHNS(ctx, log); err != nil {
+		return fmt.Errorf("starting HNS: %w", err)
 	}
 	return retry(ctx, func() error { return h.exchange(http.MethodPut) })
 }

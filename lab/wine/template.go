@@ -83,6 +83,7 @@ func makeTemplate(ctx context.Context, prefix string) error {
 	for name, args := range map[string][]string{
 		"bcryptprimitives.dll": {"-shared", "shim.c", "-lntdll"},
 		"pdh.dll":              {"-shared", "pdh.c"},
+		"hns.dll":              {"-shared", "hns.c", "-lws2_32", "-lole32"},
 		"netsh.exe":            {"netsh.c"},
 		"dism.exe":             {"dism.c"},
 		"openroots.exe":        {"openroots.c", "-lcrypt32"},
