@@ -165,6 +165,18 @@ func TestEachRuleNamesItsSettingAndWhoMustAct(t *testing.T) {
 	}
 }
 
+// casement network prepare goes on only if a second reading gives the fixes that it showed.
+func TestTheSameSettingsGiveTheSameFixes(t *testing.T) {
+	for _, s := range []*State{cluster(withFlannel(`"Type":"vxlan","MTU":1400`)), cluster(stockCalico)} {
+		first := s.Settings("", s.Mode(""))
+		for range 50 {
+			if again := s.Settings("", s.Mode("")); !slices.Equal(first, again) {
+				t.Fatalf("got %+v, then %+v", first, again)
+			}
+		}
+	}
+}
+
 func TestAFixKeepsTheSettingsThatItIsNotAbout(t *testing.T) {
 	s := cluster(withFlannel(`"Type":"vxlan","VNI":5000,"MTU":1400`))
 	var patch struct{ Data map[string]string }

@@ -145,7 +145,10 @@ func (fl *Flannel) setBackend(vni uint32) Fix {
 	}
 	backend := fmt.Sprintf(`{%q:{"vni":null,"port":null,"VNI":%d,"Port":%d}}`, key, vni, flannel.Port)
 	merged, _ := jsonpatch.MergePatch([]byte(fl.NetConf), []byte(backend)) // It has been parsed already.
-	indented, _ := json.MarshalIndent(json.RawMessage(merged), "", "  ")
+	// The merge leaves keys in any order, and the same settings must give the same fix. Marshalling a map sorts it.
+	var sorted map[string]any
+	_ = json.Unmarshal(merged, &sorted)
+	indented, _ := json.MarshalIndent(sorted, "", "  ")
 	return Fix{
 		Object:      fl.ConfigMap,
 		Description: fmt.Sprintf("set Backend.VNI to %d and Backend.Port to %d in %s", vni, flannel.Port, FlannelConfigKey),
