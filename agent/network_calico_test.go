@@ -13,7 +13,7 @@ func TestKubeProxyWaitsForCalicosEndpoint(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.start(r.calicoPlan("one"))
 		r.must(r.CreateNetwork(calicoNetwork, host.Network{Subnet: "10.244.7.64/26", ManagementIP: "192.0.2.7"}, true))
-		time.Sleep(30 * time.Minute) // Calico's images are large, and a new kubelet would start their download again.
+		time.Sleep(11 * time.Minute) // Calico's images are large, and a new kubelet would start their download again.
 		r.wantEvents("+containerd", "cri", "+kubelet")
 		r.wantUnhealthy("waits for the HNS network Calico, which Calico's DaemonSet makes")
 		equal(r, "HNS", r.hnsObjects(), []string{calicoNetwork})
@@ -61,7 +61,7 @@ func TestADeletedCalicoNetworkRestartsTheKubeletOnce(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.joinCalico()
 		r.must(r.Host().HNS.DeleteNetwork(calicoNetwork))
-		time.Sleep(30 * time.Minute)
+		time.Sleep(11 * time.Minute)
 		r.wantEvents("-kube-proxy", "-kubelet", "+kubelet")
 		r.makeCalico()
 		r.wantEvents("+kube-proxy")

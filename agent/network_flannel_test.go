@@ -24,7 +24,7 @@ func TestFlannelComesUpInOrderAfterAJoinAndABoot(t *testing.T) {
 			equal(r, "the source VIP", r.read(proxyConfig), "10.244.7.2")
 			equal(r, "the CNI config", r.read(overlayCNI), "10.244.7.0/24 10.244.7.3 192.0.2.7")
 			equal(r, "repairs", r.wantHealthy("one").GetRepairs(), nil)
-			equal(r, "changes at rest", r.changesDuring(func() { time.Sleep(20 * time.Minute) }), nil)
+			equal(r, "changes at rest", r.changesDuring(func() { time.Sleep(11 * time.Minute) }), nil)
 
 			r.PowerOff()
 			r.takeEvents()
@@ -92,7 +92,7 @@ func TestASilentHNSRestartsNothing(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.joinFlannel()
 		r.Set(func(s *simhost.Settings) { s.HNSError = errors.New("the RPC server is unavailable") })
-		time.Sleep(30 * time.Minute)
+		time.Sleep(11 * time.Minute)
 		r.wantEvents()
 	})
 }
@@ -100,10 +100,10 @@ func TestASilentHNSRestartsNothing(t *testing.T) {
 func TestAPauseDelaysTheRepairOfTheNetwork(t *testing.T) {
 	onRig(t, func(r *rig) {
 		plan := r.joinFlannel()
-		plan.RepairPausedUntil = timestamppb.New(time.Now().Add(time.Hour))
+		plan.RepairPausedUntil = timestamppb.New(time.Now().Add(3 * time.Minute))
 		r.ok("activate", &pb.AgentRequest{Plan: plan})
 		r.must(r.Host().HNS.DeleteNetwork(flannelNetwork))
-		time.Sleep(59 * time.Minute)
+		time.Sleep(2 * time.Minute)
 		r.wantEvents()
 		time.Sleep(2 * time.Minute)
 		r.wantEvents("-kube-proxy", "-flanneld", "+flanneld")

@@ -99,7 +99,7 @@ func TestOurKubeProxyStandsAsideWhileAnotherRuns(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.joinCalico()
 		stop := r.runForeign(theirProxy, "daemon proxy")
-		time.Sleep(30 * time.Minute)
+		time.Sleep(11 * time.Minute)
 		r.wantEvents("+kube-proxy", "-kube-proxy")
 		r.wantUnhealthy("casement-kube-proxy stays stopped while " + theirProxy + " runs")
 
