@@ -72,7 +72,8 @@ func waitInitialized(r *rig, h *lab.Host) {
 
 func patchNodeAs(r *rig, token, node, patch string, subresource ...string) error {
 	nodes := must(kubernetes.NewForConfig(r.Cluster.WithToken(token))).CoreV1().Nodes()
-	_, err := nodes.Patch(r.Ctx, node, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, subresource...)
+	dryRun := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}
+	_, err := nodes.Patch(r.Ctx, node, types.MergePatchType, []byte(patch), dryRun, subresource...)
 	return err
 }
 

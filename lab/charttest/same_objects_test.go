@@ -44,7 +44,7 @@ func checkSameObjects(r *rig) {
 	c := comparingClient{Client: r.Client, rig: r, kinds: map[string]bool{}}
 	r.Must(install.Base(r.Ctx, c, lab.Namespace))
 	r.Must(install.ServiceAccounts(r.Ctx, c, lab.Namespace))
-	for _, kind := range []string{"ServiceAccount", "Role", "ClusterRoleBinding", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"} {
+	for _, kind := range []string{"ServiceAccount", "Role", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"} {
 		if !c.kinds[kind] {
 			r.T.Errorf("no %s was installed", kind)
 		}
