@@ -20,6 +20,7 @@ import (
 func (r *rig) poolFile(edit func(*v1alpha1.PoolSpec)) string {
 	pool := v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: r.Pool}, Spec: r.PoolSpec()}
 	pool.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("WindowsPool"))
+	pool.Spec.Removal.MaxPercent = new(int32(100)) // As the shared lab sets it.
 	edit(&pool.Spec)
 	data, err := json.Marshal(pool)
 	r.Must(err)
