@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/casement-project/casement/agent/host"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
@@ -11,15 +12,28 @@ import (
 
 const protocolUDP = "UDP"
 
-func firewallRule(rule *casementv1.FirewallRule) host.FirewallRule {
-	return host.FirewallRule{Name: rule.GetName(), Port: rule.GetPort(), UDP: rule.GetProtocol() == protocolUDP}
+// firewallRules leaves out a cluster-only rule until the plan has the addresses, since a rule with none admits everybody.
+func firewallRules(plan *casementv1.Plan) []host.FirewallRule {
+	var rules []host.FirewallRule
+	cluster := strings.Join(plan.GetLive().GetClusterAddresses(), ",")
+	for _, planned := range plan.GetFirewallRules() {
+		rule := host.FirewallRule{Name: planned.GetName(), Port: planned.GetPort(), UDP: planned.GetProtocol() == protocolUDP}
+		if planned.GetClusterOnly() {
+			if cluster == "" {
+				continue
+			}
+			rule.RemoteAddresses = cluster
+		}
+		rules = append(rules, rule)
+	}
+	return rules
 }
 
 // ensureRules adds the missing firewall rules. A rule of the same name is never touched.
-func (a *agent) ensureRules(ctx context.Context, rules []*casementv1.FirewallRule) error {
+func (a *agent) ensureRules(ctx context.Context, rules []host.FirewallRule) error {
 	for _, rule := range rules {
-		if err := a.ensureRule(ctx, firewallRule(rule)); err != nil {
-			return fmt.Errorf("adding the firewall rule %q: %w", rule.GetName(), err)
+		if err := a.ensureRule(ctx, rule); err != nil {
+			return fmt.Errorf("adding the firewall rule %q: %w", rule.Name, err)
 		}
 	}
 	return nil
@@ -41,10 +55,10 @@ func (a *agent) ensureRule(ctx context.Context, rule host.FirewallRule) error {
 }
 
 // dropRules deletes the agent's own firewall rules, except these.
-func (a *agent) dropRules(ctx context.Context, keep []*casementv1.FirewallRule) error {
+func (a *agent) dropRules(ctx context.Context, keep []host.FirewallRule) error {
 	journal := &a.state.Journal
 	for name := range journal.FirewallRules {
-		if slices.ContainsFunc(keep, func(r *casementv1.FirewallRule) bool { return firewallRule(r) == journal.Rule(name) }) {
+		if slices.Contains(keep, journal.Rule(name)) {
 			continue
 		}
 		if err := a.Firewall.Remove(ctx, name); err != nil {

@@ -124,8 +124,8 @@ func (a *agent) matchRoots(ctx context.Context) error {
 func (a *agent) matchRules(ctx context.Context) error {
 	plan := a.state.Active()
 	return runSteps(ctx,
-		func(ctx context.Context) error { return a.dropRules(ctx, plan.GetFirewallRules()) },
-		func(ctx context.Context) error { return a.ensureRules(ctx, plan.GetFirewallRules()) },
+		func(ctx context.Context) error { return a.dropRules(ctx, firewallRules(plan)) },
+		func(ctx context.Context) error { return a.ensureRules(ctx, firewallRules(plan)) },
 		func(ctx context.Context) error { return a.exclusions().drop(ctx, plan.GetDefenderExclusions()) },
 		func(ctx context.Context) error { return a.exclusions().ensure(ctx, plan.GetDefenderExclusions()) },
 	)

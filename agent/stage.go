@@ -90,5 +90,5 @@ func (c *call) prepare(ctx context.Context) (err error) {
 	if _, err := c.copySelf(); err != nil {
 		return err
 	}
-	return c.ensureRules(ctx, plan.GetFirewallRules())
+	return c.ensureRules(ctx, firewallRules(plan))
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
@@ -117,6 +118,11 @@ func validateNames(plan *casementv1.Plan) error {
 		}
 		if protocol := rule.GetProtocol(); protocol != "" && protocol != protocolUDP {
 			errs = append(errs, fmt.Errorf("the firewall rule %q has the unknown protocol %q", rule.GetName(), protocol))
+		}
+	}
+	for _, network := range plan.GetLive().GetClusterAddresses() {
+		if _, err := netip.ParsePrefix(network); err != nil {
+			errs = append(errs, fmt.Errorf("the cluster address %q is not a network", network))
 		}
 	}
 	return errors.Join(errs...)

@@ -209,6 +209,8 @@ type FirewallRule struct {
 	Port uint32
 	// UDP is false for TCP.
 	UDP bool
+	// RemoteAddresses are the networks that it admits, comma-separated. Empty means any.
+	RemoteAddresses string
 }
 
 // Set is a machine-wide list. Adding what is there and removing what is not both succeed.

@@ -1,6 +1,7 @@
 package winhost
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -37,7 +38,8 @@ func (firewall) Allow(ctx context.Context, rule host.FirewallRule) error {
 	if rule.UDP {
 		protocol = "protocol=UDP"
 	}
-	return netsh(ctx, "add", "rule", "name="+rule.Name, "dir=in", "action=allow", protocol, fmt.Sprint("localport=", rule.Port), "profile=any")
+	return netsh(ctx, "add", "rule", "name="+rule.Name, "dir=in", "action=allow", protocol, fmt.Sprint("localport=", rule.Port),
+		"remoteip="+cmp.Or(rule.RemoteAddresses, "any"), "profile=any")
 }
 
 func (f firewall) Remove(ctx context.Context, name string) error {

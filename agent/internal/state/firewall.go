@@ -8,7 +8,9 @@ import (
 
 // Rule returns a firewall rule as the agent made it.
 func (j *Journal) Rule(name string) host.FirewallRule {
-	return host.FirewallRule{Name: name, Port: j.FirewallRules[name], UDP: slices.Contains(j.UDPRules, name)}
+	return host.FirewallRule{
+		Name: name, Port: j.FirewallRules[name], UDP: slices.Contains(j.UDPRules, name), RemoteAddresses: j.RuleAddresses[name],
+	}
 }
 
 // AddRule records a firewall rule, in place of any of its name.
@@ -21,10 +23,17 @@ func (j *Journal) AddRule(rule host.FirewallRule) {
 	if rule.UDP {
 		j.UDPRules = append(j.UDPRules, rule.Name)
 	}
+	if rule.RemoteAddresses != "" {
+		if j.RuleAddresses == nil {
+			j.RuleAddresses = map[string]string{}
+		}
+		j.RuleAddresses[rule.Name] = rule.RemoteAddresses
+	}
 }
 
 // ForgetRule deletes the record of a firewall rule.
 func (j *Journal) ForgetRule(name string) {
 	delete(j.FirewallRules, name)
+	delete(j.RuleAddresses, name)
 	j.UDPRules = slices.DeleteFunc(j.UDPRules, func(other string) bool { return other == name })
 }
