@@ -119,6 +119,9 @@ func (a *agent) dropWMCOFiles(context.Context) error {
 	if a.state.WMCO == nil {
 		return nil
 	}
+	if err := a.dropWMCOVariables(); err != nil {
+		return err
+	}
 	for _, path := range wmcoFiles {
 		if err := a.removeTree(path); err != nil {
 			return err

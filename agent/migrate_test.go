@@ -51,6 +51,9 @@ func (r *rig) asWMCOLeftIt() *pb.Plan {
 	r.write(clientCert, r.certificate("win-1", time.Now().Add(24*time.Hour)))
 	r.write(`C:\k\imported-certs.pem`, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte("old root")})))
 	r.must(r.Host().Roots.Add(r.Context(), "old root"))
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "JAVA_HOME"} {
+		r.must(r.Host().System.SetVariable(name, "found"))
+	}
 	r.must(r.StartSandbox(wmcoShim))
 	r.makeWMCONetworks()
 	r.must(r.Host().HNS.AddHostEndpoint(wmcoNetwork, "VIPEndpoint"))
@@ -83,6 +86,11 @@ func (r *rig) wantStage(stage string) {
 
 func (r *rig) filesIn(folder string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.snapshot())), func(path string) bool { return !strings.HasPrefix(path, folder) })
+}
+
+func (r *rig) wantVariables(names ...string) {
+	r.Helper()
+	equal(r, "the machine's variables", slices.Sorted(maps.Keys(r.List(simhost.Variables))), names)
 }
 
 func TestSecuringAndStagingDisturbNothingThatRuns(t *testing.T) {
@@ -144,6 +152,7 @@ func TestFinishingDeletesOnlyWhatWasWMCOsAndOnlyAfterTheMove(t *testing.T) {
 		r.wantIn(r.read(kubeconfig), "kubelet-client-current.pem")
 		r.ok("finish", &pb.AgentRequest{})
 		r.wantStage("")
+		r.wantVariables("JAVA_HOME")
 		equal(r, "files", slices.Concat(r.filesIn(`C:\k\`), r.filesIn(`C:\Temp\`)), []string{`C:\k\notes.txt`, `C:\Temp\notes.txt`})
 		equal(r, "roots", slices.Sorted(maps.Keys(r.List(simhost.Roots))), []string{"root 1"})
 		r.wantIn(r.fails("revert", &pb.AgentRequest{}, reason.AgentFailed).GetFailure().GetMessage(), "none of WMCO's files")
@@ -172,6 +181,7 @@ func atEachStage(t *testing.T, test func(r *rig, found map[string]string)) {
 func TestRemovingAnAdoptedHostLeavesNoKubeletAndNoKey(t *testing.T) {
 	atEachStage(t, func(r *rig, _ map[string]string) {
 		r.ok("remove", &pb.AgentRequest{})
+		r.wantVariables("JAVA_HOME")
 		equal(r, "what is left", slices.Concat(r.programs(), r.Networks(), r.filesIn("service "), r.filesIn(kubeletHome+`\`), r.filesIn(home), r.filesIn(`C:\k\`)),
 			[]string{`C:\k\notes.txt`})
 	})
@@ -180,6 +190,7 @@ func TestRemovingAnAdoptedHostLeavesNoKubeletAndNoKey(t *testing.T) {
 func TestRevertingGivesWMCOWhatItHad(t *testing.T) {
 	atEachStage(t, func(r *rig, found map[string]string) {
 		r.ok("revert", &pb.AgentRequest{})
+		r.wantVariables("HTTPS_PROXY", "HTTP_PROXY", "JAVA_HOME", "NO_PROXY")
 		after := r.snapshot()
 		// The two configs are written afresh, and the runtime's folder stays as at any removal.
 		for _, all := range []map[string]string{found, after} {

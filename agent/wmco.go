@@ -35,6 +35,23 @@ var wmcoFiles = slices.Concat(
 	inFolder(`C:\Temp`, "hns.psm1", "gcp-get-hostname.ps1", "windows-defender-exclusion.ps1", "network-conf.ps1"),
 )
 
+// wmcoVariables are set machine-wide by WMCO's daemon. It deletes those that the cluster's proxy lacks, so none is a person's.
+var wmcoVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}
+
+// dropWMCOVariables takes away the proxy's address and password. What runs already keeps them until the next boot.
+func (a *agent) dropWMCOVariables() error {
+	for _, name := range wmcoVariables {
+		wasSet, err := a.System.UnsetVariable(name)
+		if err != nil {
+			return err
+		}
+		if wasSet {
+			a.did("deleted WMCO's machine-wide variable %s", name)
+		}
+	}
+	return nil
+}
+
 func inFolder(folder string, names ...string) (paths []string) {
 	for _, name := range names {
 		paths = append(paths, winpath.Join(folder, name))

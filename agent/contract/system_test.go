@@ -89,3 +89,13 @@ func TestADefenderExclusionComesAndGoes(t *testing.T) {
 	m.must(m.Exclusions.Remove(t.Context(), scratch))
 	m.wantListed(m.Exclusions.Has, scratch, before)
 }
+
+func TestAMachineWideVariableIsUnsetOnce(t *testing.T) {
+	m := onMachine(t)
+	m.must(m.System.SetVariable("CASEMENT_CONTRACT", "value"))
+	for _, want := range []bool{true, false} {
+		if wasSet, err := m.System.UnsetVariable("Casement_Contract"); wasSet != want || err != nil {
+			t.Errorf("it was set: %t, want %t: %v", wasSet, want, err)
+		}
+	}
+}

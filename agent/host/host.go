@@ -167,6 +167,9 @@ type System interface {
 	TryLock() (unlock func(), err error)
 	// EnableFeature turns on an optional feature, by its DISM name.
 	EnableFeature(ctx context.Context, name string) (rebootRequired bool, err error)
+	// SetVariable and UnsetVariable change the machine-wide environment, which services get at the next boot.
+	SetVariable(name, value string) error
+	UnsetVariable(name string) (wasSet bool, err error)
 	// Reboot starts a reboot, and may return before the machine goes down.
 	Reboot() error
 	// Reach opens and closes a TCP connection to host:port.

@@ -99,7 +99,7 @@ func New(config Config) (*Machine, error) {
 		unsynced:  map[string]int64{},
 		pipes:     map[string]*Process{},
 		rules:     map[string]host.FirewallRule{},
-		lists:     map[List]map[string]uint32{FirewallRules: {}, Exclusions: {}, Roots: {}, Routes: {}},
+		lists:     map[List]map[string]uint32{FirewallRules: {}, Exclusions: {}, Roots: {}, Routes: {}, Variables: {}},
 	}
 	m.settings = Settings{FreeBytes: 100 << 30, Info: host.Info{
 		Hostname: "WIN-SIM", SMBIOSUUID: randomUUID(), Build: 20348, Patch: 2762, Architecture: "amd64", Administrator: true,

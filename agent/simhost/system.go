@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/casement-project/casement/agent/host"
@@ -52,6 +53,18 @@ func (s system) EnableFeature(ctx context.Context, name string) (reboot bool, er
 	})
 }
 
+func (s system) SetVariable(name, _ string) error {
+	return list{s.view, Variables}.Add(context.Background(), strings.ToUpper(name))
+}
+
+func (s system) UnsetVariable(name string) (bool, error) {
+	variables, key := list{s.view, Variables}, strings.ToUpper(name)
+	if wasSet, err := variables.Has(context.Background(), key); !wasSet || err != nil {
+		return false, err
+	}
+	return true, variables.Remove(context.Background(), key)
+}
+
 func (s system) Reboot() error {
 	return s.change("reboot", "", func() error { s.m.Reboot(); return nil })
 }
@@ -72,6 +85,8 @@ const (
 	Exclusions    List = "exclusion"
 	Roots         List = "root"
 	Routes        List = "route"
+	// Variables holds the names, in upper case, of the machine-wide environment.
+	Variables List = "variable"
 )
 
 // List returns a list's items. A firewall rule's value is its port.
