@@ -2,9 +2,12 @@ package v1alpha1
 
 import (
 	"cmp"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
 // WindowsHost is one Windows machine that should be a node.
@@ -92,6 +95,34 @@ func (h *WindowsHost) SiteName() string { return cmp.Or(h.Spec.Site, DefaultSite
 
 // IsMachine reports whether the host stands for an OpenShift Machine.
 func (h *WindowsHost) IsMachine() bool { return h.Labels[LabelSource] == SourceMachine }
+
+// RemovedByOwner reports whether another controller drains the node and destroys the machine, so that Casement does neither.
+func (h *WindowsHost) RemovedByOwner() bool { return h.IsMachine() }
+
+// HasJoined reports whether the host has been a node in service, under Casement or before it was adopted.
+func (h *WindowsHost) HasJoined() bool {
+	s := &h.Status
+	return s.HostID != "" && (s.Revision != "" || s.AdoptedNode != "" || s.Reason == reason.HostAhead)
+}
+
+// LeavingSince returns when the host's entry was deleted or, if it was created directly, the WindowsHost itself.
+func (h *WindowsHost) LeavingSince() (time.Time, bool) {
+	if _, sourced := h.Labels[LabelSource]; !sourced && h.DeletionTimestamp != nil {
+		return h.DeletionTimestamp.Time, true
+	}
+	value, unlisted := h.Annotations[AnnotationUnlistedAt]
+	if !unlisted {
+		return time.Time{}, false
+	}
+	since, err := time.Parse(time.RFC3339Nano, value)
+	return since, err == nil
+}
+
+// Leaving reports whether the host is no longer wanted.
+func (h *WindowsHost) Leaving() bool {
+	_, leaving := h.LeavingSince()
+	return leaving
+}
 
 // MachineName is the name of the host's Machine, and empty for any other host.
 func (h *WindowsHost) MachineName() string {

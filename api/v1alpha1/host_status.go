@@ -97,7 +97,9 @@ type HostStatus struct {
 	Operation *Operation `json:"operation,omitempty"`
 	// Sequence rises with every claim. The agent refuses work from before the last it saw.
 	Sequence int64 `json:"sequence,omitempty"`
-	// Retry is the last operation's failure, until one succeeds.
+	// NextOperationAt is the end of a pause between two operations, such as the probes of a host that is starting.
+	NextOperationAt *metav1.MicroTime `json:"nextOperationAt,omitempty"`
+	// Retry is the back-off after the last operation's failure, until one succeeds.
 	Retry *Retry `json:"retry,omitempty"`
 	// Deferred is a blocked drain, or a registration that did not happen, which will be tried again.
 	Deferred *Retry `json:"deferred,omitempty"`
@@ -114,6 +116,20 @@ type HostStatus struct {
 	ManagedTaints []corev1.Taint `json:"managedTaints,omitempty"`
 	// Handled holds actions that were carried out and whose annotations are still there.
 	Handled map[Action]string `json:"handled,omitempty"`
+}
+
+// MarkHandled records that one of the host's actions has been carried out, and reports whether it was asked for.
+// Its annotation comes off afterwards, so a crash in between does not repeat it.
+func (s *HostStatus) MarkHandled(h *WindowsHost, a Action) bool {
+	value, isAsked := asked(h.Annotations, s.Handled, a)
+	if !isAsked {
+		return false
+	}
+	if s.Handled == nil {
+		s.Handled = map[Action]string{}
+	}
+	s.Handled[a] = value
+	return true
 }
 
 // Facts are a host's own word. Times are by its clock.
@@ -230,11 +246,6 @@ type Task struct {
 	LeaseRenewed   *metav1.MicroTime `json:"leaseRenewed,omitempty"`
 }
 
-// Untouched reports whether there is a task, and it has changed nothing on the host yet.
-func (t *Task) Untouched() bool {
-	return t != nil && t.Kind != TaskRestore && (t.Step == StepProbe || t.Step == StepDrain)
-}
-
 // Verb is what an operation asks a worker to do.
 type Verb string
 
@@ -264,8 +275,7 @@ type Operation struct {
 
 // Retry is a failure that will be tried again.
 type Retry struct {
-	Verb Verb `json:"verb"`
-	// Reason is empty in the pause between two looks at a host that is still starting.
+	Verb     Verb             `json:"verb"`
 	Reason   reason.Code      `json:"reason,omitempty"`
 	Message  string           `json:"message,omitempty"`
 	Attempts int32            `json:"attempts"`

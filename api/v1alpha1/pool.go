@@ -274,12 +274,13 @@ type Reboot struct {
 }
 
 // Removal guards against losing many nodes to one mistake.
-// Removals wait for confirmation when, within ten minutes, they exceed both maxHosts and maxPercent.
+// Removals wait for confirmation when, within ten minutes, they exceed both maxHosts and maxPercent in this pool or in all pools,
+// and when one edit takes all of the pool's nodes.
 type Removal struct {
 	// MaxHosts defaults to 2.
 	// +kubebuilder:validation:Minimum=0
 	MaxHosts *int32 `json:"maxHosts,omitempty"`
-	// MaxPercent defaults to a third of the pool. 100 turns the guard off.
+	// MaxPercent defaults to a third, and at most 10 nodes. 100 turns the guard off.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	MaxPercent *int32 `json:"maxPercent,omitempty"`
@@ -333,11 +334,11 @@ func (s *HostStatus) InRollout() bool {
 // CountsFailure reports whether the host has a failure that counts against the present rollout.
 func (s *PoolStatus) CountsFailure(host *HostStatus) bool {
 	f := host.Failure
-	return f != nil && host.SkippedRevision == "" && (f.Revision == "" || f.Revision == s.Revision) && !s.Forgives(f)
+	return f != nil && host.SkippedRevision == "" && (f.Revision == "" || f.Revision == s.Revision) && !s.ResumedAfter(f)
 }
 
-// Forgives reports whether a person resumed the pool after this failure.
-func (s *PoolStatus) Forgives(f *Failure) bool {
+// ResumedAfter reports whether a person resumed the pool after this failure.
+func (s *PoolStatus) ResumedAfter(f *Failure) bool {
 	return s.ResumedAt != nil && f.At.Before(s.ResumedAt)
 }
 

@@ -216,6 +216,10 @@ func (in *HostStatus) DeepCopyInto(out *HostStatus) {
 		*out = new(Operation)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.NextOperationAt != nil {
+		in, out := &in.NextOperationAt, &out.NextOperationAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Retry != nil {
 		in, out := &in.Retry, &out.Retry
 		*out = new(Retry)

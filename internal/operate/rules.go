@@ -86,19 +86,15 @@ func checkMaintenanceEnd(value string, now time.Time) error {
 	return status.Errorf(codes.InvalidArgument, "%q is neither a positive duration, such as 2h, nor an RFC 3339 time in the future", value)
 }
 
-func isLeaving(h *v1alpha1.WindowsHost) bool {
-	return h.DeletionTimestamp != nil || metav1.HasAnnotation(h.ObjectMeta, v1alpha1.AnnotationUnlistedAt)
-}
-
 func staying(h *v1alpha1.WindowsHost) error {
-	if isLeaving(h) {
+	if h.Leaving() {
 		return refuse("%s is being removed", h.Name)
 	}
 	return nil
 }
 
 func leaving(h *v1alpha1.WindowsHost) error {
-	if !isLeaving(h) {
+	if !h.Leaving() {
 		return refuse("%s is not being removed; delete its entry first", h.Name)
 	}
 	return nil
@@ -112,7 +108,7 @@ func held(h *v1alpha1.WindowsHost) error {
 }
 
 func joined(h *v1alpha1.WindowsHost) error {
-	if s := &h.Status; s.HostID == "" || s.Revision == "" && s.Reason != reason.HostAhead {
+	if !h.HasJoined() {
 		return refuse("%s has not joined yet", h.Name)
 	}
 	return nil

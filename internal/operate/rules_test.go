@@ -16,7 +16,7 @@ func TestAHostTakesOnlyTheActionsThatSuitIt(t *testing.T) {
 	joined := v1alpha1.HostStatus{HostID: "id", Revision: "r"}
 	with := func(status v1alpha1.HostStatus, code reason.Code, annotation string) *v1alpha1.WindowsHost {
 		h := &v1alpha1.WindowsHost{Status: status}
-		h.Status.Reason, h.Annotations = code, map[string]string{annotation: "true"}
+		h.Status.Reason, h.Annotations = code, map[string]string{annotation: "2027-01-04T12:00:00Z"}
 		return h
 	}
 	for state, c := range map[string]struct {
@@ -30,6 +30,7 @@ func TestAHostTakesOnlyTheActionsThatSuitIt(t *testing.T) {
 		},
 		"rolled back":    {with(joined, reason.RolledBack, ""), "retry reboot reconfigure skip begin-maintenance"},
 		"ahead":          {with(v1alpha1.HostStatus{HostID: "id"}, reason.HostAhead, ""), "retry reboot reconfigure skip begin-maintenance"},
+		"adopted":        {with(v1alpha1.HostStatus{HostID: "id", AdoptedNode: "uid"}, "", ""), "retry reboot reconfigure skip begin-maintenance"},
 		"in maintenance": {with(joined, reason.InMaintenance, string(v1alpha1.ActionMaintenance)), "retry skip begin-maintenance end-maintenance"},
 		"held":           {with(joined, reason.AwaitingConfirmation, v1alpha1.AnnotationUnlistedAt), "retry abandon confirm-removal"},
 		"blocked":        {with(joined, reason.RemovalBlocked, v1alpha1.AnnotationUnlistedAt), "retry abandon"},

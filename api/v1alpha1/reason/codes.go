@@ -65,6 +65,7 @@ const (
 	DrainBlocked       Code = "DrainBlocked"
 	DrainFailed        Code = "DrainFailed"
 	RolledBack         Code = "RolledBack"
+	InternalError      Code = "InternalError"
 
 	WorkerVersionMismatch Code = "WorkerVersionMismatch"
 )
@@ -160,6 +161,7 @@ var catalog = map[Code]entry{
 	RebootTimeout:      {Stuck, "Look at the host's console; `casement skip HOST` lets the pool go on without it."},
 	DrainBlocked:       {Stuck, "Make room in the disruption budget, move the pod, or change the pool's drain settings."},
 	DrainFailed:        {Stuck, "Read the drainer's log."},
+	InternalError:      {Stuck, "Run the release that began the task, or end the task with `casement retry HOST`, and report the fault."},
 	RolledBack:         {Stuck, "Correct or revert the pool, or run `casement retry HOST` or `casement skip HOST`."},
 
 	WorkerVersionMismatch: {Stuck, "Upgrade the older of the two, so that both run the same release of Casement."},

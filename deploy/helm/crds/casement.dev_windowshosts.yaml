@@ -249,8 +249,8 @@ spec:
                   message:
                     type: string
                   reason:
-                    description: Reason is empty in the pause between two looks at
-                      a host that is still starting.
+                    description: Code is a stable reason. Scripts and alerts may match
+                      on it.
                     type: string
                   verb:
                     description: Verb is what an operation asks a worker to do.
@@ -445,6 +445,11 @@ spec:
                 description: Message says what is going on and, with a reason, what
                   to do next.
                 type: string
+              nextOperationAt:
+                description: NextOperationAt is the end of a pause between two operations,
+                  such as the probes of a host that is starting.
+                format: date-time
+                type: string
               nodeIP:
                 type: string
               nodeName:
@@ -503,7 +508,8 @@ spec:
                 format: date-time
                 type: string
               retry:
-                description: Retry is the last operation's failure, until one succeeds.
+                description: Retry is the back-off after the last operation's failure,
+                  until one succeeds.
                 properties:
                   at:
                     format: date-time
@@ -518,8 +524,8 @@ spec:
                   message:
                     type: string
                   reason:
-                    description: Reason is empty in the pause between two looks at
-                      a host that is still starting.
+                    description: Code is a stable reason. Scripts and alerts may match
+                      on it.
                     type: string
                   verb:
                     description: Verb is what an operation asks a worker to do.

@@ -531,7 +531,8 @@ spec:
               removal:
                 description: |-
                   Removal guards against losing many nodes to one mistake.
-                  Removals wait for confirmation when, within ten minutes, they exceed both maxHosts and maxPercent.
+                  Removals wait for confirmation when, within ten minutes, they exceed both maxHosts and maxPercent in this pool or in all pools,
+                  and when one edit takes all of the pool's nodes.
                 properties:
                   maxConcurrent:
                     description: MaxConcurrent is how many hosts are drained for removal
@@ -545,8 +546,8 @@ spec:
                     minimum: 0
                     type: integer
                   maxPercent:
-                    description: MaxPercent defaults to a third of the pool. 100 turns
-                      the guard off.
+                    description: MaxPercent defaults to a third, and at most 10 nodes.
+                      100 turns the guard off.
                     format: int32
                     maximum: 100
                     minimum: 0

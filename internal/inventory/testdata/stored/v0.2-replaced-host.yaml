@@ -6,6 +6,7 @@ spec:
   address: win-2.example.com
 status:
   keepCordon: true
+  nextOperationAt: "2027-01-04T10:00:06.000000Z"
   leftToWMCO: true
   task:
     kind: Reboot

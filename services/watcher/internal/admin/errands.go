@@ -21,9 +21,9 @@ import (
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/dispatch"
-	"github.com/casement-project/casement/services/watcher/internal/fleet"
-	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
+	"github.com/casement-project/casement/services/watcher/internal/preflight"
 )
 
 const (
@@ -131,8 +131,8 @@ func (n *snapshot) judgeProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Outco
 		fault(found.Code, found.Advice(h.Name, h.PoolName()))
 		return response
 	}
-	facts := lifecycle.Facts(outcome)
-	response.NodeName, response.WindowsVersion = fleet.NodeName(h.Spec, facts), facts.WindowsVersion
+	facts := hostfacts.From(outcome)
+	response.NodeName, response.WindowsVersion = nodes.NameFor(h.Spec, facts), facts.WindowsVersion
 	response.NodeIp = cmp.Or(h.Spec.NodeIP, h.Status.NodeIP, facts.PreferredAddress)
 	if hold := n.targets[h.PoolName()].Hold; hold.Found() {
 		fault(hold.Code, hold.Advice(h.Name, h.PoolName()))
@@ -141,7 +141,7 @@ func (n *snapshot) judgeProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Outco
 		n.rehearseMove(h, probe{outcome, challenge}, response)
 		return response
 	}
-	for _, message := range lifecycle.Preflight(h.Spec, outcome, n.targets[h.PoolName()].Revision, n.cluster.Version) {
+	for _, message := range preflight.Check(h.Spec, outcome, n.targets[h.PoolName()].Revision, n.cluster.Version) {
 		fault(reason.PreflightFailed, message)
 	}
 	if refusal := n.refusalOf(h, facts, outcome.GetHostKey()); refusal.Found() {

@@ -19,7 +19,7 @@ import (
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
-	"github.com/casement-project/casement/services/watcher/internal/fleet"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 )
@@ -47,7 +47,7 @@ type comparison struct {
 	before, after *snapshot
 	// joining hosts stay out of after, where they would hold every removal and so hide the guard's verdict.
 	joining  []*v1alpha1.WindowsHost
-	verdicts map[string]*fleet.Verdict
+	verdicts map[string]*hostview.Verdict
 }
 
 func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Manifests) *casementv1.PreviewResponse {
@@ -149,8 +149,8 @@ func (c *comparison) obstacle(h *v1alpha1.WindowsHost) string {
 
 // effect is zero for a host to which the manifest makes no difference.
 func (c *comparison) effect(was, is *v1alpha1.WindowsHost) (casementv1.Effect, string) {
-	_, wasLeaving := fleet.LeavingSince(was)
-	_, leaving := fleet.LeavingSince(is)
+	wasLeaving := was.Leaving()
+	leaving := is.Leaving()
 	edited := !equality.Semantic.DeepEqual(was.Spec, is.Spec)
 	switch {
 	case leaving && wasLeaving:

@@ -18,8 +18,8 @@ import (
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
-	"github.com/casement-project/casement/services/watcher/internal/fleet"
-	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
+	"github.com/casement-project/casement/services/watcher/internal/preflight"
 )
 
 const (
@@ -39,7 +39,7 @@ func (n *snapshot) rehearseMove(h *v1alpha1.WindowsHost, p probe, response *case
 	fault := func(code reason.Code, message string) {
 		response.Faults = append(response.Faults, &casementv1.Failure{Reason: string(code), Message: text.Line(message, maxMessage)})
 	}
-	facts, checks, revision := lifecycle.Facts(p.Outcome), p.GetFacts().GetChecks(), n.targets[h.PoolName()].Revision
+	facts, checks, revision := hostfacts.From(p.Outcome), p.GetFacts().GetChecks(), n.targets[h.PoolName()].Revision
 	name, err := nodeproof.Verify(checks.GetKubeletCertificates(), checks.GetSignature(), p.challenge, n.cluster.NodeCA, n.now)
 	if err != nil {
 		response.NodeName = ""
@@ -56,7 +56,7 @@ func (n *snapshot) rehearseMove(h *v1alpha1.WindowsHost, p probe, response *case
 	}
 	spec := h.Spec
 	spec.NodeName = name
-	for _, message := range slices.Concat(lifecycle.Preflight(spec, asAfterTheMove(p.Outcome), revision, n.cluster.Version), moveFaults(running, revision)) {
+	for _, message := range slices.Concat(preflight.Check(spec, asAfterTheMove(p.Outcome), revision, n.cluster.Version), moveFaults(running, revision)) {
 		fault(reason.PreflightFailed, message)
 	}
 	response.MigrationSteps = n.moveSteps(h, facts, running)
@@ -104,7 +104,7 @@ func (n *snapshot) moveSteps(h *v1alpha1.WindowsHost, facts *v1alpha1.Facts, kub
 
 // mayBeWMCOs reports whether only a look at the host can tell that it has no move ahead of it.
 func (n *snapshot) mayBeWMCOs(h *v1alpha1.WindowsHost) bool {
-	_, leaving := fleet.LeavingSince(h)
+	leaving := h.Leaving()
 	s, target := &h.Status, n.targets[h.PoolName()]
 	if leaving || target == nil || target.Fault.Found() {
 		return false

@@ -16,6 +16,7 @@ import (
 	"github.com/casement-project/casement/internal/operate"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
@@ -85,7 +86,7 @@ func (n *snapshot) resolve(pool *v1alpha1.WindowsPool) *pools.Target {
 	return pools.Resolve(pool, in)
 }
 
-func (n *snapshot) judge() map[string]*fleet.Verdict {
+func (n *snapshot) judge() map[string]*hostview.Verdict {
 	return fleet.Judge(fleet.World{Now: n.now, ClusterID: n.cluster.ID, Hosts: slices.Collect(maps.Values(n.hosts)), Nodes: n.nodes, Pools: n.targets}).Hosts
 }
 

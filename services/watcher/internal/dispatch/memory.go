@@ -11,6 +11,7 @@ import (
 	"github.com/casement-project/casement/internal/bus"
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 )
 
@@ -24,7 +25,7 @@ type Memory struct {
 }
 
 type recollection struct {
-	lifecycle.Work
+	hostview.Work
 	// sequence is the highest seen in the host's status.
 	sequence int64
 	// operation is the one that heard, Outcome and Blocked are about.
@@ -63,14 +64,14 @@ func (m *Memory) heardFrom(h *v1alpha1.WindowsHost) {
 }
 
 // Recall returns what is known of the host's work, and when its claim will count as quiet (zero if it has none).
-func (m *Memory) Recall(h *v1alpha1.WindowsHost, now time.Time) (work lifecycle.Work, quietAt time.Time) {
+func (m *Memory) Recall(h *v1alpha1.WindowsHost, now time.Time) (work hostview.Work, quietAt time.Time) {
 	m.with(h, func(r *recollection) {
 		// Sequence numbers only rise, so this status is a restored one.
 		if h.Status.Sequence < r.sequence {
 			r.Contacted, r.ProbeWanted = false, true
 		}
 		r.sequence = h.Status.Sequence
-		work = lifecycle.Work{Contacted: r.Contacted, ProbeWanted: r.ProbeWanted}
+		work = hostview.Work{Contacted: r.Contacted, ProbeWanted: r.ProbeWanted}
 		if op := h.Status.Operation; op != nil && op.ClaimedAt != nil {
 			r.about(h)
 			// By then the worker has stopped by itself.

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
-	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
@@ -26,45 +26,10 @@ type World struct {
 	Unsettled bool
 }
 
-// Verdict is what the fleet has to say to one host.
-type Verdict struct {
-	// Node is the host's own. For a host that is not accepted yet it is the one last labelled with its entry.
-	Node *corev1.Node
-	// NameTaken is true when a stranger's Node has an accepted host's node name.
-	NameTaken bool
-	// Forget tells an accepted host that another entry holds the same machine.
-	Forget bool
-
-	// Refusal, or else the rest of this group, answers a host that was probed but is not accepted yet.
-	Refusal  reason.Finding
-	NodeName string
-	// Replaces is a dead Node, of the machine that this entry used to name, that is in the way.
-	Replaces *corev1.Node
-	// Adopts is the Node that the machine had under WMCO.
-	Adopts *corev1.Node
-
-	// HandOver tells a leaving host to stand still, since a listed entry names the same machine.
-	HandOver bool
-	// Inherits is that leaving host, for the listed entry to carry on from.
-	Inherits *v1alpha1.WindowsHost
-	// MayRemove lets a leaving host be drained and cleaned.
-	MayRemove bool
-	// Granted is the task that the host may now start.
-	Granted v1alpha1.TaskKind
-	// Overdrawn takes back the slot of a host that is not cordoned yet, since other nodes have gone down.
-	Overdrawn bool
-	// Wait says why a removal or a wanted task may not start.
-	Wait reason.Finding
-	// Halted is true while other hosts' failures stop the pool.
-	Halted bool
-	// JoinRevision is the pool's target or, during a halt, the revision that most of its hosts run.
-	JoinRevision string
-}
-
 // Judgement is the outcome of one pass.
 type Judgement struct {
 	// Hosts is by name.
-	Hosts map[string]*Verdict
+	Hosts map[string]*hostview.Verdict
 	// Pools must be stored before any of their hosts acts on Granted or MayRemove.
 	Pools map[string]v1alpha1.PoolStatus
 	// Wake is when time alone changes the judgement; zero for never.
@@ -73,15 +38,15 @@ type Judgement struct {
 
 type member struct {
 	*v1alpha1.WindowsHost
-	*Verdict
+	*hostview.Verdict
 }
 
 // Judge makes one pass over the fleet.
 func Judge(w World) Judgement {
-	j := Judgement{Hosts: make(map[string]*Verdict, len(w.Hosts)), Pools: map[string]v1alpha1.PoolStatus{}}
+	j := Judgement{Hosts: make(map[string]*hostview.Verdict, len(w.Hosts)), Pools: map[string]v1alpha1.PoolStatus{}}
 	members := make([]member, len(w.Hosts))
 	for i, h := range w.Hosts {
-		members[i] = member{h, new(Verdict)}
+		members[i] = member{h, new(hostview.Verdict)}
 		j.Hosts[h.Name] = members[i].Verdict
 	}
 	// Oldest first, so that a newcomer loses every tie.
@@ -117,14 +82,6 @@ func Judge(w World) Judgement {
 	return j
 }
 
-// LeavingSince returns when the host's entry, or the WindowsHost itself, was deleted.
-func LeavingSince(h *v1alpha1.WindowsHost) (time.Time, bool) {
-	if _, sourced := h.Labels[v1alpha1.LabelSource]; !sourced && h.DeletionTimestamp != nil {
-		return h.DeletionTimestamp.Time, true
-	}
-	return annotatedTime(h, v1alpha1.AnnotationUnlistedAt)
-}
-
 func annotatedTime(h *v1alpha1.WindowsHost, annotation string) (time.Time, bool) {
 	value, there := h.Annotations[annotation]
 	if !there {
@@ -132,11 +89,6 @@ func annotatedTime(h *v1alpha1.WindowsHost, annotation string) (time.Time, bool)
 	}
 	t, err := time.Parse(time.RFC3339Nano, value)
 	return t, err == nil
-}
-
-func (m member) leaving() bool {
-	_, leaving := LeavingSince(m.WindowsHost)
-	return leaving
 }
 
 func (m member) accepted() bool { return m.Status.HostID != "" }

@@ -90,7 +90,7 @@ func byLeavingTime(a, b member) int { return editBegan(a).Compare(editBegan(b)) 
 
 // editBegan is the start of the edit that removed a host, in the whole seconds that a status keeps.
 func editBegan(m member) time.Time {
-	since, _ := LeavingSince(m.WindowsHost)
+	since, _ := m.LeavingSince()
 	if m.DeletionTimestamp != nil {
 		since = since.Add(-applySlack) // kubectl deletes objects one by one.
 	}
@@ -102,7 +102,7 @@ func oldestUnapproved(now time.Time, all []*pool) time.Time {
 	oldest := now
 	for _, p := range all {
 		for _, m := range p.leaving() {
-			if since, _ := LeavingSince(m.WindowsHost); since.Before(oldest) && !p.approved(m) {
+			if since, _ := m.LeavingSince(); since.Before(oldest) && !p.approved(m) {
 				oldest = since
 			}
 		}
@@ -138,7 +138,7 @@ func (p *pool) forgetRemovalsBefore(from time.Time) {
 	members := p.byName()
 	p.status.Removals = slices.DeleteFunc(p.status.Removals, func(s v1alpha1.Slot) bool {
 		if m, present := members[s.Host]; present {
-			return !m.leaving()
+			return !m.Leaving()
 		}
 		return s.Since.Time.Before(from)
 	})

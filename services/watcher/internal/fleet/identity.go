@@ -9,6 +9,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/inventory"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
@@ -47,7 +48,7 @@ func identify(w World, members []member) {
 	// Listed hosts first: after a hand-over, the one that is leaving must be the one to let go.
 	for _, leaving := range []bool{false, true} {
 		for _, m := range members {
-			if m.accepted() && m.leaving() == leaving {
+			if m.accepted() && m.Leaving() == leaving {
 				r.confirm(m)
 			}
 		}
@@ -61,7 +62,7 @@ func identify(w World, members []member) {
 			continue
 		}
 		if m.Refusal = r.examine(m); !m.Refusal.Found() {
-			m.Refusal = m.awaitingMigration()
+			m.Refusal = migration.AwaitRequest(m.WindowsHost, m.Verdict)
 		}
 		// A host in any other step probes again before it acts on this verdict.
 		if task := m.Status.Task; !m.Refusal.Found() && task != nil && task.Step == v1alpha1.StepDecide {
@@ -109,7 +110,7 @@ func (r *register) examine(m member) reason.Finding {
 		if theirs := owner.Status.Facts; theirs != nil && theirs.SMBIOSUUID != f.SMBIOSUUID {
 			return reason.ClonedHost.Findingf("%s is another machine with the host ID of %s", m.Spec.Address, owner.Name)
 		}
-		if owner.accepted() && owner.leaving() && !m.leaving() && !owner.HandOver {
+		if owner.accepted() && owner.Leaving() && !m.Leaving() && !owner.HandOver {
 			owner.HandOver = true
 			if owner.Status.Operation == nil {
 				m.Inherits = owner.WindowsHost
@@ -133,9 +134,10 @@ func (r *register) examine(m member) reason.Finding {
 		return r.nameIsFree(m)
 	}
 	if f.RunsWMCO() {
-		return r.adopt(m)
+		refusal := migration.Adopt(m.WindowsHost, m.Verdict, r.world.Nodes)
+		return cmp.Or(r.nameIsFree(m), refusal)
 	}
-	m.NodeName = NodeName(m.Spec, f)
+	m.NodeName = nodes.NameFor(m.Spec, f)
 	if refusal := cmp.Or(r.nameIsFree(m), r.noNodeInTheWay(m)); refusal.Found() {
 		return refusal
 	}
@@ -166,12 +168,4 @@ func (r *register) noNodeInTheWay(m member) reason.Finding {
 		m.Replaces = n
 	}
 	return reason.Finding{}
-}
-
-// NodeName is the name that a machine joins under. One that has run a kubelet keeps the name in its certificate.
-func NodeName(spec v1alpha1.HostSpec, f *v1alpha1.Facts) string {
-	if f.Revision != "" && f.NodeName != "" {
-		return f.NodeName
-	}
-	return cmp.Or(spec.NodeName, strings.ToLower(cmp.Or(f.PlatformName, f.Hostname)))
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/text"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
+	"github.com/casement-project/casement/services/watcher/internal/status"
 )
 
 // pool is the working state of one pool's pass.
@@ -75,7 +75,7 @@ func (p *pool) summarize() {
 			ready++
 		}
 		switch {
-		case !m.hasJoined():
+		case !m.HasJoined():
 		case m.Status.Revision != s.Revision:
 			if m.Status.SkippedRevision != s.Revision {
 				behind++
@@ -83,7 +83,7 @@ func (p *pool) summarize() {
 		default:
 			s.Updated++
 		}
-		if m.Status.InRollout() && !UpToDate(&m.Status, p.target) {
+		if m.Status.InRollout() && !status.UpToDate(&m.Status, p.target) {
 			stale++
 		}
 	}
@@ -109,21 +109,6 @@ func (p *pool) summarize() {
 	p.condition(v1alpha1.ConditionReady, valid && ready == int(s.Hosts))
 }
 
-// UpToDate reports whether a host runs its pool's revision and live part.
-func UpToDate(s *v1alpha1.HostStatus, target *pools.Target) bool {
-	return target != nil && target.Live != nil && s.Facts != nil && s.Revision == target.RevisionName() &&
-		s.Facts.Revision == s.Revision && target.Live.Matches(s.Facts.LiveHash, s.NodeIP) && !s.Facts.AgentOutdated
-}
-
 func (p *pool) condition(kind string, holds bool) {
-	SetCondition(&p.status.Conditions, metav1.Condition{Type: kind, ObservedGeneration: p.target.Pool.Generation}, holds, p.status.Reason, p.now)
-}
-
-// SetCondition records whether a condition holds. One that does not takes the object's reason.
-func SetCondition(conditions *[]metav1.Condition, c metav1.Condition, holds bool, why reason.Code, now time.Time) {
-	c.Status, c.Reason, c.LastTransitionTime = metav1.ConditionTrue, c.Type, metav1.NewTime(now)
-	if !holds {
-		c.Status, c.Reason = metav1.ConditionFalse, cmp.Or(string(why), "Not"+c.Type)
-	}
-	meta.SetStatusCondition(conditions, c)
+	status.SetCondition(&p.status.Conditions, metav1.Condition{Type: kind, ObservedGeneration: p.target.Pool.Generation}, holds, p.status.Reason, p.now)
 }

@@ -16,12 +16,12 @@ const applySlack = 10 * time.Second
 func holdForUnidentified(w World, members []member) {
 	var unknown []member
 	for _, m := range members {
-		if !m.accepted() && m.Status.Facts == nil && !m.leaving() && !m.IsMachine() {
+		if !m.accepted() && m.Status.Facts == nil && !m.Leaving() && !m.RemovedByOwner() {
 			unknown = append(unknown, m)
 		}
 	}
 	for _, m := range members {
-		since, leaving := LeavingSince(m.WindowsHost)
+		since, leaving := m.LeavingSince()
 		if !leaving || !m.accepted() || m.confirmed() {
 			continue
 		}
@@ -55,7 +55,7 @@ func (m member) confirmed() bool {
 func (p *pool) leaving() []member {
 	var leaving []member
 	for _, m := range p.members {
-		if m.leaving() && m.accepted() && !m.HandOver && !m.Forget && !m.IsMachine() {
+		if m.Leaving() && m.accepted() && !m.HandOver && !m.Forget && !m.RemovedByOwner() {
 			leaving = append(leaving, m)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/plan"
+	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
@@ -34,7 +35,7 @@ func (p *pool) judgeSlots() {
 	// Nodes that are up go first: a canary that was down already would prove little.
 	for _, down := range []bool{false, true} {
 		for _, m := range p.members {
-			if m.Status.Wants == "" || m.Status.Task != nil || m.leaving() || m.down() != down {
+			if m.Status.Wants == "" || m.Status.Task != nil || m.Leaving() || m.down() != down {
 				continue
 			}
 			if m.Wait = p.obstacle(m); m.Wait.Found() {
@@ -55,8 +56,8 @@ func (p *pool) judgeSlots() {
 func (p *pool) judgeOverdraft() {
 	excess := p.busy + len(p.down) - p.budget
 	for _, m := range slices.Backward(p.members) {
-		if t := m.Status.Task; excess > 0 && m.task().Disruptive() && !t.Skipped && t.Untouched() && nodes.Ready(m.Node) && !m.Node.Spec.Unschedulable {
-			m.Overdrawn = true
+		if t := m.Status.Task; excess > 0 && m.task().Disruptive() && !t.Skipped && lifecycle.Untouched(t) && nodes.Ready(m.Node) && !m.Node.Spec.Unschedulable {
+			m.OverBudget = true
 			excess--
 		}
 	}
@@ -64,8 +65,8 @@ func (p *pool) judgeOverdraft() {
 
 // down reports whether a node that has joined is not serving. A removal has its own budget.
 func (m member) down() bool {
-	return m.accepted() && m.hasJoined() && m.task() != v1alpha1.TaskRemove && !m.Forget &&
-		(!nodes.Ready(m.Node) || nodes.CordonedByUs(m.Node) || nodes.Joining(m.Node)) && (m.Node != nil || !m.IsMachine())
+	return m.HasJoined() && m.task() != v1alpha1.TaskRemove && !m.Forget &&
+		!nodes.InService(m.Node) && (m.Node != nil || !m.RemovedByOwner())
 }
 
 // failed reports whether the host's failure counts against the present rollout.

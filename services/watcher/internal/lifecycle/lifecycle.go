@@ -1,66 +1,24 @@
-// Package lifecycle gives, purely, one host's next step.
+// Package lifecycle decides, purely, what happens next to one host.
+//
+// tasks.go lists each task's steps, triggers.go says which task an idle host needs, abandon.go when a task is given up,
+// and retry.go what follows a failure.
 package lifecycle
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
-	"github.com/casement-project/casement/internal/plan"
-	casementv1 "github.com/casement-project/casement/proto/casement/v1"
-	"github.com/casement-project/casement/services/watcher/internal/fleet"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/lifecycle/steps"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
-	"github.com/casement-project/casement/services/watcher/internal/pools"
+	"github.com/casement-project/casement/services/watcher/internal/nodesync"
+	"github.com/casement-project/casement/services/watcher/internal/status"
 )
-
-// Input is all that is known about one host.
-type Input struct {
-	Now     time.Time
-	Host    *v1alpha1.WindowsHost
-	Pools   map[string]*pools.Target
-	Verdict *fleet.Verdict
-	// Lease is when the host's kubelet last renewed it, by the host's clock.
-	Lease time.Time
-	// Pods are those on the host's Node that a drain would evict. They are watched, and PodsKnown can be true,
-	// only while the host has a task or its Node is cordoned.
-	Pods      []string
-	PodsKnown bool
-	// Revisions holds every stored revision, of any pool.
-	Revisions     map[string]*plan.Revision
-	ServerVersion string
-	// WMCO and NodeCA are as in plan.Cluster.
-	WMCO, NodeCA string
-	// LoginKey stands for the present contents of the key Secret.
-	LoginKey string
-	// SourceFault says why the host's entry could not be read.
-	SourceFault reason.Finding
-	// MachineNodeGone is true when the host's Machine has had a Node that no longer exists.
-	MachineNodeGone bool
-	// LeadingSince is when this watcher began to see the cluster. Deadlines that passed before then get some grace.
-	LeadingSince time.Time
-	Work
-	// NewID mints host and operation IDs.
-	NewID func() string
-}
-
-// Work is what the watcher remembers about a host's workers, and loses when it restarts.
-type Work struct {
-	// Outcome is that of the host's current claim.
-	Outcome *casementv1.Outcome
-	// Quiet is true when the current claim has not been renewed for too long.
-	Quiet bool
-	// Blocked is what the drainer says is in its way.
-	Blocked string
-	// WorkerFault says why the workers of the host's site are given no work.
-	WorkerFault reason.Finding
-	// Contacted is true once this watcher has heard from the machine and found the record to be current.
-	Contacted bool
-	// ProbeWanted is true when a periodic check saw something that the record lacks.
-	ProbeWanted bool
-}
 
 // Decision is applied in the order of its fields, stopping at the first that fails.
 type Decision struct {
@@ -86,172 +44,91 @@ type Decision struct {
 	Wake time.Time
 }
 
-// machine is the working state of one decision.
-type machine struct {
-	Input
-	Decision
-	// Pool is nil when the host's pool does not exist.
-	Pool *pools.Target
-	host *v1alpha1.WindowsHost
-	s    *v1alpha1.HostStatus
-	spec *v1alpha1.PoolSpec
-	node *corev1.Node
+// maxTransitions is several times the longest task. Only a fault in this package can reach it.
+const maxTransitions = 64
 
-	leaving bool
-	// done is the verb that has just succeeded, and failed says how one has just failed.
-	done   v1alpha1.Verb
-	failed reason.Finding
-	// needed holds the verbs that this decision would run, were nothing in the way.
-	needed []v1alpha1.Verb
-	// finding is the most pressing thing that the steps came across.
+// runner is the only thing that changes the status. Steps and triggers read its view and say what they want.
+type runner struct {
+	view *hostview.View
+	// stored is the status that the decision began with.
+	stored   *v1alpha1.HostStatus
+	decision Decision
+	// finding is the first thing that was found to be in the way.
 	finding reason.Finding
+	until   time.Time
 }
 
 // Next decides one host's next step.
-func Next(in Input) Decision {
-	host := *in.Host
-	host.Status = *in.Host.Status.DeepCopy()
-	m := &machine{Input: in, host: &host, s: &host.Status, spec: &v1alpha1.PoolSpec{}, node: in.Verdict.Node}
-	if m.Pool = pools.Of(in.Pools, in.Host); m.Pool != nil {
-		m.spec = &m.Pool.Pool.Spec
-	}
-	m.restoreSettings()
-	_, m.leaving = fleet.LeavingSince(m.host)
+func Next(in hostview.Input) Decision {
+	r := &runner{view: hostview.New(in), stored: &in.Host.Status}
+	v := r.view
+	r.refreshView()
+	r.restoreSettings()
+	r.recordOutcome()
+	r.handleActions()
 
-	m.absorb()
-	m.obey()
-	// Each pass either waits or moves on; no chain of steps is this long.
-	for range 16 {
-		if !m.advance() {
+	for transitions := 0; r.advance(); transitions++ {
+		if transitions == maxTransitions {
+			r.finding = reason.InternalError.Findingf("the host's steps go round in a circle")
 			break
 		}
 	}
-	if n := m.DeleteNode; n != nil && !m.Delete && n.Spec.Unschedulable && !nodes.CordonedByUs(n) {
-		m.s.KeepCordon = true
+
+	step := stepOf(v.Status.Task)
+	if !r.decision.Delete && r.decision.Node == nil {
+		r.decision.Node = nodesync.Sync(v, v.Status, nodesync.Intent{Cordon: step.Cordon != nil && step.Cordon(v), Release: step.Release})
 	}
-	m.dropNeedlessRetry()
-	m.markNode()
-	m.clearActions()
-	m.describe()
-	m.Status, m.ProbeLater = host.Status, m.ProbeWanted
-	return m.Decision
+	r.clearHandledActions()
+	status.Describe(v, v.Status, r.progress(step))
+	r.decision.Status = *v.Status
+	r.decision.ProbeLater = v.ProbeWanted
+	r.decision.Wake = nextWake(v, r.until)
+	return r.decision
 }
 
-// advance takes one step, and reports whether another may follow at once.
-func (m *machine) advance() bool {
-	if m.leaving && m.letGo() {
+// advance runs one step or trigger, and reports whether another may follow at once.
+func (r *runner) advance() bool {
+	v := r.view
+	migration.Record(v, v.Status)
+	if from := v.Verdict.Inherits; from != nil {
+		r.inherit(from)
 		return false
 	}
-	if m.Verdict.Forget && m.s.HostID != "" {
-		m.forget()
-		return false
+	if d, ok := preempt(v); ok {
+		return r.follow(d)
 	}
-	if m.Verdict.Inherits != nil {
-		m.inherit(m.Verdict.Inherits)
-		return false
+	r.note(migration.Notice(v))
+	if v.Status.Task == nil {
+		adoptFacts(v, v.Status)
+		return r.follow(trigger(v))
 	}
-	if m.Pool == nil {
-		m.note(reason.PoolMissing.Findingf("there is no WindowsPool named %s", m.host.PoolName()))
-		m.cancel()
-		m.s.Wants = ""
-		if m.untouched() && !m.in(v1alpha1.TaskIdentify) {
-			m.giveBack()
-		}
-		if m.at(v1alpha1.StepRelease) && !m.in(v1alpha1.TaskJoin) && m.released() {
-			m.finish()
-		}
-		return false
+	rest := find(v.Status.Task)
+	if len(rest) == 0 {
+		return r.follow(unknownStep(v))
 	}
-	if m.yieldToWMCO() {
-		return false
+	if d, ok := abandon(v); ok {
+		return r.follow(d)
 	}
-	if m.MachineNodeGone {
-		m.leaveMachineAlone()
-		return false
-	}
-	if m.Verdict.MayRemove && !m.in(v1alpha1.TaskRemove) && m.cancel() {
-		return m.begin(v1alpha1.TaskRemove, v1alpha1.StepDrain, "")
-	}
-	if m.s.Task == nil && m.Pool.Pool.Name != m.host.PoolName() {
-		m.reached(m.Now.Add(time.Millisecond)) // The fleet must first count it in its new pool.
-		return false
-	}
-	if m.s.Task == nil && m.resumesMaintenance() && m.cancel() {
-		return m.begin(v1alpha1.TaskMaintenance, v1alpha1.StepSuspend, m.s.Revision)
-	}
-	if m.s.Task == nil {
-		return m.idle()
-	}
-	switch m.s.Task.Kind {
-	case v1alpha1.TaskIdentify:
-		return m.identify()
-	case v1alpha1.TaskJoin:
-		return m.join()
-	case v1alpha1.TaskRemove:
-		return m.remove()
-	default:
-		return m.disruption()
-	}
+	return r.runStep(rest)
 }
 
-func (m *machine) in(kind v1alpha1.TaskKind) bool { return m.s.Task != nil && m.s.Task.Kind == kind }
-
-func (m *machine) at(step v1alpha1.Step) bool { return m.s.Task != nil && m.s.Task.Step == step }
-
-// begin starts a task. Like goTo and finish it returns true, so that a step can end with it.
-func (m *machine) begin(kind v1alpha1.TaskKind, step v1alpha1.Step, revision string) bool {
-	m.s.Task = &v1alpha1.Task{Kind: kind, StartedAt: metav1.NewMicroTime(m.Now), Revision: revision}
-	if kind.Disruptive() {
-		m.s.Task.Pool = m.Pool.Pool.Name
+func (r *runner) progress(step steps.Step) status.Progress {
+	p := status.Progress{Finding: r.finding, Activity: step.Activity}
+	if t, op := r.view.Status.Task, r.view.Status.Operation; t != nil {
+		p.Phase = tasks[t.Kind].phase
+	} else if op != nil {
+		p.Activity = cmp.Or(idleActivity(op), migration.Activity(op.Verb))
 	}
-	m.s.Wants = ""
-	return m.goTo(step)
+	return p
 }
 
-func (m *machine) goTo(step v1alpha1.Step) bool {
-	m.s.Task.Step, m.s.Task.StepStartedAt = step, metav1.NewMicroTime(m.Now)
-	m.leaveStep()
-	return true
-}
+func (r *runner) note(f reason.Finding) { r.finding = cmp.Or(r.finding, f) }
 
-func (m *machine) finish() bool {
-	m.s.Task = nil
-	m.leaveStep()
-	return true
-}
-
-func (m *machine) leaveStep() {
-	m.s.Operation, m.done, m.failed, m.needed = nil, "", reason.Finding{}, nil
-	if r := m.s.Retry; r != nil && !r.Reason.BarsAccess() {
-		m.s.Retry = nil
+// refreshView brings what the view derives from the status up to date.
+func (r *runner) refreshView() {
+	v := r.view
+	v.Untouched = Untouched(v.Status.Task)
+	if v.Status.HostID != "" && !nodes.Owned(v.Node, v.Status) {
+		v.Node = nil
 	}
-}
-
-// note keeps the first finding.
-func (m *machine) note(f reason.Finding) {
-	if !m.finding.Found() {
-		m.finding = f
-	}
-}
-
-// reached reports whether t has come, and otherwise asks to be woken then.
-func (m *machine) reached(t time.Time) bool {
-	if !m.Now.Before(t) {
-		return true
-	}
-	if m.Wake.IsZero() || t.Before(m.Wake) {
-		m.Wake = t
-	}
-	return false
-}
-
-func (m *machine) setDeadline(after time.Duration) {
-	// Stored times have whole seconds; rounding up keeps a short deadline from being cut.
-	m.s.Task.Deadline = new(metav1.NewTime(m.Now.Add(after + time.Second).Truncate(time.Second)))
-}
-
-// overdue does not blame a host for time in which no watcher was looking.
-func (m *machine) overdue() bool {
-	d := m.s.Task.Deadline
-	return d != nil && m.reached(d.Time) && m.reached(m.LeadingSince.Add(min(m.spec.HealthTimeout(), 30*time.Second)))
 }

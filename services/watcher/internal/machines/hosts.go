@@ -64,14 +64,10 @@ func addressOf(m *machinev1.Machine) string {
 // hostOf is nil unless this very Machine has a WindowsHost that is staying.
 func (w *world) hostOf(m *machinev1.Machine) *v1alpha1.WindowsHost {
 	h := w.hosts[inventory.MachineHostName(m.Name)]
-	if h == nil || !h.IsMachine() || h.Annotations[v1alpha1.AnnotationMachineUID] != string(m.UID) || unlisted(h) {
+	if h == nil || !h.IsMachine() || h.Annotations[v1alpha1.AnnotationMachineUID] != string(m.UID) || h.Leaving() {
 		return nil
 	}
 	return h
-}
-
-func unlisted(h *v1alpha1.WindowsHost) bool {
-	return h.Annotations[v1alpha1.AnnotationUnlistedAt] != ""
 }
 
 // leftToWMCO reports whether WMCO has hosts here, and nobody has asked for any to be taken over.
@@ -105,7 +101,7 @@ func (w *world) changes(holds map[string]string) []change {
 		}
 	}
 	for name, h := range w.hosts {
-		if h.IsMachine() && !staying[name] && !unlisted(h) {
+		if h.IsMachine() && !staying[name] && !h.Leaving() {
 			after := h.DeepCopy()
 			metav1.SetMetaDataAnnotation(&after.ObjectMeta, v1alpha1.AnnotationUnlistedAt, w.now.UTC().Format(time.RFC3339Nano))
 			changes = append(changes, change{h, after})

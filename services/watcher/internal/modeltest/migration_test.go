@@ -141,7 +141,6 @@ func TestARevertedHostIsWMCOsAgainWhateverWritesFail(t *testing.T) {
 }
 
 func TestAHostThatWentBackUnnoticedIsMovedAgain(t *testing.T) {
-	t.Skip("known fault: the status keeps its revision, and the upgrade is begun and called off for ever")
 	w := underWMCO(t, 1, 1)
 	m := w.machines[0]
 	w.startMigration(m)
@@ -155,7 +154,6 @@ func TestAHostThatWentBackUnnoticedIsMovedAgain(t *testing.T) {
 }
 
 func TestASecuredHostThatIsListedAgainBeforeItIsCleanedIsStillDrainedForItsMove(t *testing.T) {
-	t.Skip("known fault: the host is joined again, which switches its revision with no drain")
 	w := underWMCO(t, 1, 1)
 	m := w.machines[0]
 	w.editPool(func(spec *v1alpha1.PoolSpec) { spec.Rollout.Paused = true })

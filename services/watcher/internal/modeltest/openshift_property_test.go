@@ -15,9 +15,6 @@ import (
 func TestRandomHistoriesOnOpenShift(t *testing.T) {
 	for seed := range uint64(*seeds / 4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			if seed == 71 || seed == 240 || seed == 386 {
-				t.Skip("known fault: see the two tests that migration_test.go skips")
-			}
 			w := underWMCO(t, seed, 2)
 			w.configureAsWMCO(w.provision(w.addMachine("machine-1")))
 			w.pass(time.Minute)

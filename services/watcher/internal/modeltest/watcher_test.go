@@ -13,6 +13,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/source"
@@ -93,8 +94,8 @@ func (w *world) recordPools(j fleet.Judgement) map[string]bool {
 	return unrecorded
 }
 
-func (w *world) input(h *v1alpha1.WindowsHost, verdict *fleet.Verdict) lifecycle.Input {
-	in := lifecycle.Input{
+func (w *world) input(h *v1alpha1.WindowsHost, verdict *hostview.Verdict) hostview.Input {
+	in := hostview.Input{
 		Now: w.now, Host: h, Pools: w.view.Pools, Verdict: verdict, Revisions: w.view.Revisions,
 		ServerVersion: cluster.Version, LeadingSince: w.leadingSince, Work: *w.work(h), NewID: w.id,
 		WMCO: w.view.Cluster.WMCO, NodeCA: nodeCA().pem,

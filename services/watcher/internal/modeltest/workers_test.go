@@ -10,7 +10,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/dispatch"
-	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
@@ -41,7 +41,7 @@ func (w *world) runWorkers() {
 			w.claim(h)
 		} else if op == nil && !w.wmcoRuns() && h.Status.Task == nil && h.Status.HostID != "" && w.rand.IntN(10) == 0 {
 			check := w.configure(v1alpha1.VerbProbe, dispatch.Reach(h, &w.pool().Spec, cluster.ID))
-			w.work(h).ProbeWanted = w.work(h).ProbeWanted || h.Status.Retry == nil && lifecycle.News(&h.Status, check)
+			w.work(h).ProbeWanted = w.work(h).ProbeWanted || h.Status.Retry == nil && hostfacts.News(&h.Status, check)
 		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/dispatch"
-	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
@@ -54,7 +54,7 @@ type world struct {
 	watchedPods map[string]bool
 	clock
 
-	memory       map[types.UID]*lifecycle.Work
+	memory       map[types.UID]*hostview.Work
 	leadingSince time.Time
 	claims       []*claim
 	events       []event
@@ -100,13 +100,13 @@ func (w *world) id() string {
 func (w *world) unlucky() bool { return w.rand.Float64() < w.flaky }
 
 func (w *world) restartWatcher() {
-	w.memory, w.leadingSince = map[types.UID]*lifecycle.Work{}, w.now
+	w.memory, w.leadingSince = map[types.UID]*hostview.Work{}, w.now
 	w.watchedPods, w.clock = map[string]bool{}, clock{heartbeats: map[string]time.Time{}}
 }
 
-func (w *world) work(h *v1alpha1.WindowsHost) *lifecycle.Work {
+func (w *world) work(h *v1alpha1.WindowsHost) *hostview.Work {
 	if w.memory[h.UID] == nil {
-		w.memory[h.UID] = new(lifecycle.Work)
+		w.memory[h.UID] = new(hostview.Work)
 	}
 	return w.memory[h.UID]
 }

@@ -41,6 +41,9 @@ func Joining(n *corev1.Node) bool {
 	return n != nil && slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1alpha1.NodeTaintJoining })
 }
 
+// InService reports whether the Node is Ready, and Casement does not keep workloads off it.
+func InService(n *corev1.Node) bool { return Ready(n) && !Joining(n) && !CordonedByUs(n) }
+
 // BelongsTo reports whether a Node that has a host's node name is that host's.
 // The kubelet's own label counts only until the watcher has set the one that no kubelet can.
 func BelongsTo(n *corev1.Node, hostID string) bool {

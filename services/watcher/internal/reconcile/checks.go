@@ -13,7 +13,7 @@ import (
 	"github.com/casement-project/casement/internal/sshkey"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/dispatch"
-	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
 	"github.com/casement-project/casement/services/watcher/internal/mirror"
 )
 
@@ -119,7 +119,7 @@ func (c *checks) check(ctx context.Context, h *v1alpha1.WindowsHost, a *casement
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	outcome, err := c.errands.Run(ctx, h.Name, h.SiteName(), casementv1.Verb_VERB_PROBE, a)
-	news := err == nil && lifecycle.News(&h.Status, outcome)
+	news := err == nil && hostfacts.News(&h.Status, outcome)
 	if news {
 		c.memory.WantProbe(h)
 	}

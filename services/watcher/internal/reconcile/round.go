@@ -18,6 +18,7 @@ import (
 	"github.com/casement-project/casement/internal/text"
 	"github.com/casement-project/casement/services/watcher/internal/dispatch"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/machines"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
@@ -118,9 +119,9 @@ func (rd *round) decideHosts(hosts map[string]*v1alpha1.WindowsHost, j fleet.Jud
 			j.Hosts[name].Granted = ""
 			j.Hosts[name].MayRemove = j.Hosts[name].MayRemove && h.Status.Task != nil && h.Status.Task.Kind == v1alpha1.TaskRemove
 		}
-		in := lifecycle.Input{
+		in := hostview.Input{
 			Now: rd.now, Host: h, Pools: rd.view.Pools, Verdict: j.Hosts[name], Revisions: rd.view.Revisions,
-			ServerVersion: rd.view.Cluster.Version, LoginKey: rd.key, LeadingSince: rd.since, NewID: newID,
+			ServerVersion: rd.view.Cluster.Version, KeyVersion: rd.key, LeadingSince: rd.since, NewID: newID,
 			WMCO: rd.view.Cluster.WMCO, NodeCA: rd.view.Cluster.NodeCA,
 		}
 		if h.Labels[v1alpha1.LabelSource] == v1alpha1.SourceConfigMap {

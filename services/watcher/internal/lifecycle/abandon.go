@@ -1,0 +1,111 @@
+package lifecycle
+
+import (
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/lifecycle/steps"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
+)
+
+// abandon decides, before a step runs, whether its task is given up, and what happens instead.
+func abandon(v *hostview.View) (steps.Directive, bool) {
+	switch v.Status.Task.Kind {
+	case v1alpha1.TaskIdentify:
+		return steps.Freeze(reason.Finding{}), v.Host.Annotations[v1alpha1.AnnotationEntryError] != ""
+	case v1alpha1.TaskJoin:
+		return abandonJoin(v)
+	case v1alpha1.TaskRemove:
+		return relist(v), !v.Host.Leaving()
+	}
+	switch {
+	case v.Node == nil && !v.At(v1alpha1.StepHold) || superseded(v):
+		return steps.Directive{End: true}, true
+	case v.Untouched:
+		return steps.GiveBack(v), calledOff(v) || hostIsNotAsRecorded(v)
+	case v.In(v1alpha1.TaskRestore):
+		return abandonRestore(v)
+	}
+	askedAgain := v.Resuming() && !v.At(v1alpha1.StepRelease) && v.Maintenance().Due && !v.Host.Leaving()
+	return resumeMaintenance(v.Status.Task.Revision), askedAgain
+}
+
+func abandonJoin(v *hostview.View) (steps.Directive, bool) {
+	if v.Host.Leaving() || v.Verdict.NameTaken {
+		return steps.Directive{End: true, Result: steps.Result{Record: func(s *v1alpha1.HostStatus) { s.Join = nil }}}, true
+	}
+	// A first join follows the pool, which may have been corrected because this very join failed.
+	return join(v), !v.HasServed() && v.Status.Task.Revision != v.Verdict.JoinRevision && !v.At(v1alpha1.StepRelease)
+}
+
+// relist turns a removal round when its entry is back.
+func relist(v *hostview.View) steps.Directive {
+	mayBeHalfCleaned := !v.Untouched
+	d := steps.Directive{End: true}
+	if mayBeHalfCleaned && !migration.Pending(v) {
+		d = join(v)
+	}
+	d.Record = func(s *v1alpha1.HostStatus) {
+		s.MarkHandled(v.Host, v1alpha1.ActionAbandon)
+		s.MarkHandled(v.Host, v1alpha1.ActionConfirmRemoval)
+		if mayBeHalfCleaned {
+			s.Facts.Revision = ""
+			s.StagedRevision = ""
+			migration.SecureAgain(s)
+		}
+	}
+	return d
+}
+
+// abandonRestore makes way for a cure. A Restore only waits, which does not mend a host whose revision is at fault.
+func abandonRestore(v *hostview.View) (steps.Directive, bool) {
+	d, facts := steps.Directive{End: true}, v.Status.Facts
+	if v.At(v1alpha1.StepProbe) {
+		return d, v.Succeeded == v1alpha1.VerbProbe && facts.Revision != v.Status.Task.Revision
+	}
+	d.Record = func(s *v1alpha1.HostStatus) {
+		if s.Failure != nil && s.Failure.Revision == "" {
+			s.Failure = nil
+		}
+	}
+	return d, v.At(v1alpha1.StepVerify) && !facts.Healthy && dueDisruption(v) == v1alpha1.TaskUpgrade
+}
+
+// calledOff reports whether a disruption is no longer allowed, or no longer wanted.
+func calledOff(v *hostview.View) bool {
+	task := v.Status.Task
+	if v.Host.Leaving() || task.Skipped || v.Verdict.Halted || v.Verdict.OverBudget || movedPool(v) {
+		return true
+	}
+	switch task.Kind {
+	case v1alpha1.TaskUpgrade:
+		return task.Revision != v.Pool.RevisionName() || task.Restart && !v.Asked(v1alpha1.ActionReconfigure)
+	case v1alpha1.TaskMaintenance:
+		return !v.Maintenance().Due
+	default:
+		return !v.RebootAsked() && !patchRebootPending(v)
+	}
+}
+
+// hostIsNotAsRecorded reports whether the probe before a disruption found no host, or one on another revision.
+func hostIsNotAsRecorded(v *hostview.View) bool {
+	s := v.Status
+	return v.Failed.Code.BarsAccess() || v.Succeeded == v1alpha1.VerbProbe && s.Facts.Revision != s.Revision && !s.Task.Restart
+}
+
+// movedPool reports whether the host names another pool than the one whose slot it holds.
+func movedPool(v *hostview.View) bool {
+	return v.Status.Task.Pool != "" && v.Status.Task.Pool != v.Host.PoolName()
+}
+
+// superseded reports whether a task that has failed should make way for another cure.
+func superseded(v *hostview.View) bool {
+	failure := v.Status.Failure
+	if failure == nil || !v.Overdue() || v.Untouched || v.At(v1alpha1.StepRelease) || v.At(v1alpha1.StepHold) {
+		return false
+	}
+	target := v.Pool.RevisionName()
+	newRevision := failure.Revision != "" && failure.Revision != target && v.Status.Task.Revision != target
+	newPool := movedPool(v) && v.Pools[v.Host.PoolName()] != nil
+	return newRevision || newPool || v.Asked(v1alpha1.ActionReconfigure) || v.Asked(v1alpha1.ActionReboot)
+}

@@ -1,0 +1,92 @@
+package lifecycle
+
+import (
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/lifecycle/steps"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
+)
+
+// preempt says what comes before any task or trigger, most pressing first.
+func preempt(v *hostview.View) (steps.Directive, bool) {
+	for _, check := range []func(*hostview.View) (steps.Directive, bool){
+		nothingToRemove,
+		heldByAnotherEntry,
+		poolMissing,
+		migration.Preempt,
+		ownersNodeDeleted,
+		removal,
+	} {
+		if d, ok := check(v); ok {
+			return d, true
+		}
+	}
+	return steps.Directive{}, false
+}
+
+// nothingToRemove deletes a leaving WindowsHost whose machine and Node are not Casement's to remove.
+func nothingToRemove(v *hostview.View) (steps.Directive, bool) {
+	d := steps.Directive{Result: steps.Result{Cancel: true, DeleteHost: true}}
+	s := v.Status
+	switch {
+	case !v.Host.Leaving():
+		return d, false
+	case v.Host.RemovedByOwner() || v.Verdict.Forget:
+		return d, true
+	case v.Verdict.HandOver:
+		return steps.Freeze(reason.Finding{}), true
+	case s.HostID != "":
+		return d, false
+	case v.Node == nil || v.Verdict.Refusal.Found() || s.Facts != nil && !nodes.BelongsTo(v.Node, s.Facts.HostID):
+		return d, true
+	}
+	// The status was lost but the entry has a Node: identify the machine, and then remove it properly.
+	d.DeleteNode = v.Node
+	return d, v.Asked(v1alpha1.ActionAbandon)
+}
+
+func heldByAnotherEntry(v *hostview.View) (steps.Directive, bool) {
+	return steps.Directive{Forget: true}, v.Verdict.Forget && v.Status.HostID != ""
+}
+
+func poolMissing(v *hostview.View) (steps.Directive, bool) {
+	if v.Pool != nil {
+		// After a task under its old pool, the fleet pass must first count the host in its new one.
+		return steps.Directive{}, v.Status.Task == nil && v.Pool.Pool.Name != v.Host.PoolName()
+	}
+	why := reason.PoolMissing.Findingf("there is no WindowsPool named %s", v.Host.PoolName())
+	if d, ok := steps.GiveBackFrozen(v, why); ok {
+		return d, true
+	}
+	return steps.Freeze(why), true
+}
+
+// ownersNodeDeleted leaves a Machine whose Node was deleted alone. As on Linux, it is not deleted, joined again or reconfigured.
+func ownersNodeDeleted(v *hostview.View) (steps.Directive, bool) {
+	if !v.MachineNodeGone {
+		return steps.Directive{}, false
+	}
+	d := steps.Freeze(machineNodeMissing(v.Host.Annotations[v1alpha1.AnnotationMachineNode]))
+	d.End = v.Status.Task != nil
+	d.Record = func(s *v1alpha1.HostStatus) {
+		s.Retry = nil
+		s.Deferred = nil
+		s.Join = nil
+	}
+	return d, true
+}
+
+func machineNodeMissing(node string) reason.Finding {
+	return reason.MachineNodeMissing.Findingf("node %s was deleted; as for any Machine, nothing is done about it", node)
+}
+
+func removal(v *hostview.View) (steps.Directive, bool) {
+	d := steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskRemove}}
+	d.Record = func(s *v1alpha1.HostStatus) {
+		s.Join = nil
+		s.Deferred = nil
+	}
+	return d, v.Verdict.MayRemove && !v.In(v1alpha1.TaskRemove)
+}

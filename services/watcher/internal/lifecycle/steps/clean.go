@@ -1,0 +1,30 @@
+package steps
+
+import (
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+)
+
+// Clean takes Casement off the host. It comes before the Node is deleted, so that no kubelet registers it again.
+var Clean = Step{Name: v1alpha1.StepClean, Activity: "cleaning the host", Cordon: mayRemove, Run: clean}
+
+func clean(v *hostview.View) Result {
+	switch {
+	case v.Succeeded == v1alpha1.VerbRemove:
+		return done()
+	case !v.Verdict.MayRemove:
+		return Result{Cancel: true}
+	case v.Asked(v1alpha1.ActionAbandon):
+		return done()
+	}
+	r := run(v, v1alpha1.VerbRemove)
+	if retry := v.Status.Retry; v.CannotConnect() {
+		r.Finding = reason.RemovalBlocked.Findingf("the host cannot be cleaned (%s): %s", retry.Reason, retry.Message)
+	}
+	if nodeIsDead(v) {
+		r.Cancel = v.Running(v1alpha1.VerbDrain)
+		return r
+	}
+	return onDrainedNode(v, r)
+}

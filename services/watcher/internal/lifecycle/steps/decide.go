@@ -1,0 +1,68 @@
+package steps
+
+import (
+	"cmp"
+	"regexp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
+)
+
+// Decide accepts the probed machine as the entry's, unless the fleet pass refuses it.
+var Decide = Step{Name: v1alpha1.StepDecide, Activity: "looking at the host", Run: decide}
+
+// hostIDForm keeps an ID that a host reports fit for a label and a command line.
+var hostIDForm = regexp.MustCompile(`^[a-zA-Z0-9]{8,63}$`)
+
+func decide(v *hostview.View) Result {
+	switch facts := v.Status.Facts; {
+	case facts == nil:
+		return repeat()
+	case v.Verdict.Refusal.Found():
+		return refuse(v.Verdict.Refusal)
+	case v.Verdict.Replaces != nil:
+		return replaceNode(v.Verdict.Replaces)
+	case facts.HostID != "" && !hostIDForm.MatchString(facts.HostID):
+		return Result{Finding: reason.ForeignCluster.Findingf("%s holds a host ID that Casement did not make", v.Host.Spec.Address)}
+	}
+	return done().recording(func(s *v1alpha1.HostStatus) { accept(v, s) })
+}
+
+func refuse(refusal reason.Finding) Result {
+	r := Result{Outcome: Done, Finding: refusal, Yield: true}
+	if refusal.Code != reason.HostKeyChanged {
+		return r
+	}
+	// The Node's key is the pin, so the one that was just offered must not become it.
+	return r.recording(func(s *v1alpha1.HostStatus) {
+		s.OfferedHostKey = cmp.Or(nodes.Fingerprint(s.HostKey), s.OfferedHostKey)
+		s.HostKey = ""
+	})
+}
+
+func replaceNode(old *corev1.Node) Result {
+	return Result{DeleteNode: old}.recording(func(s *v1alpha1.HostStatus) {
+		s.KeepCordon = s.KeepCordon || old.Spec.Unschedulable && !nodes.CordonedByUs(old)
+	})
+}
+
+func accept(v *hostview.View, s *v1alpha1.HostStatus) {
+	s.HostID = s.Facts.HostID
+	if s.HostID == "" {
+		s.HostID = v.NewID()
+	}
+	s.NodeName = v.Verdict.NodeName
+	s.Trusted = false
+
+	node := v.Verdict.Adopts
+	if node != nil {
+		s.AdoptedNode = string(node.UID)
+	} else if nodes.BelongsTo(v.Node, s.HostID) {
+		node = v.Node
+	}
+	s.NodeIP, _ = nodes.ChooseIP(v.Host.Spec, s.Facts, nodes.InternalIP(node))
+}

@@ -1,0 +1,116 @@
+package steps
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
+)
+
+// Drain evicts a node's pods. If that is blocked, the node and the slot are given back until a later try.
+var Drain = Step{Name: v1alpha1.StepDrain, Activity: "evicting pods", Untouched: true, Cordon: onceContacted, Run: drain}
+
+// DrainForRemoval keeps trying, since a leaving node has nothing to go back to.
+var DrainForRemoval = Step{Name: v1alpha1.StepDrain, Activity: "evicting pods", Untouched: true, Cordon: mayRemove, Run: drainForRemoval}
+
+// maxDrainErrors is how often a drain may fail for another cause than a disruption budget.
+const maxDrainErrors = 5
+
+func mayRemove(v *hostview.View) bool { return v.Verdict.MayRemove }
+
+func drain(v *hostview.View) Result {
+	if v.Failed.Code == reason.DrainBlocked || v.Failed.Code == reason.DrainFailed && v.Status.Retry.Attempts >= maxDrainErrors {
+		deferred := &v1alpha1.Retry{
+			Verb: v1alpha1.VerbDrain, Reason: v.Failed.Code, Message: v.Failed.Message,
+			At: metav1.NewMicroTime(v.Now.Add(v.Spec.DrainRetryDelay())), Inputs: v.RetryInputs(),
+		}
+		return Result{Outcome: Failed}.recording(func(s *v1alpha1.HostStatus) { s.Deferred = deferred })
+	}
+	// The record may be a restored one, so a watcher that has not heard from the host asks it first.
+	if !v.Contacted && !v.Running(v1alpha1.VerbDrain) && v.Succeeded == "" {
+		return run(v, v1alpha1.VerbProbe)
+	}
+	r := evict(v)
+	if r.Outcome != Done {
+		return r
+	}
+	return r.recording(func(s *v1alpha1.HostStatus) {
+		s.Deferred = nil
+		if s.Task.Restart {
+			s.MarkHandled(v.Host, v1alpha1.ActionReconfigure)
+		}
+	})
+}
+
+func drainForRemoval(v *hostview.View) Result {
+	if !v.Verdict.MayRemove {
+		return Result{Cancel: true}
+	}
+	// What a disruption budget keeps on a dead node is not running anyway.
+	if v.Node == nil || nodeIsDead(v) && (v.Asked(v1alpha1.ActionAbandon) || v.Failed.Code == reason.DrainBlocked) {
+		return done()
+	}
+	return evict(v)
+}
+
+// nodeIsDead reports whether a leaving node's pods can be taken for ended.
+func nodeIsDead(v *hostview.View) bool {
+	unreachable := nodes.ReadyCondition(v.Node).Status == corev1.ConditionUnknown
+	return !nodes.Ready(v.Node) && (unreachable || v.Asked(v1alpha1.ActionAbandon))
+}
+
+// evict runs the drainer once the Node is seen to be cordoned.
+func evict(v *hostview.View) Result {
+	if !v.Node.Spec.Unschedulable {
+		return Result{Cancel: true}
+	}
+	r := await(v, v1alpha1.VerbDrain)
+	if v.Blocked != "" && v.Running(v1alpha1.VerbDrain) {
+		r.Finding = reason.Finding{Code: reason.DrainBlocked, Message: v.Blocked}
+	}
+	return r
+}
+
+// drainAgain is the result of any step that needs an empty node and finds that it is not.
+func drainAgain(v *hostview.View) Result {
+	var r Result
+	switch {
+	case !v.Node.Spec.Unschedulable && !v.Contacted:
+		r = run(v, v1alpha1.VerbProbe) // The cordon waits until the host has confirmed the record.
+	case !v.Node.Spec.Unschedulable || !v.PodsKnown:
+		return Result{Cancel: true}
+	case v.Succeeded == v1alpha1.VerbDrain:
+		r = run(v, v1alpha1.VerbDrain)
+		r.Pause = time.Second // The watch is behind the drainer, or pods keep coming.
+	default:
+		r = evict(v)
+	}
+	r.Cancel = !v.Running(r.Operations[0].Verb)
+	return r
+}
+
+// onDrainedNode lets a result's operation start only while the node is cordoned and empty.
+// One that a worker has begun cannot be called back.
+func onDrainedNode(v *hostview.View, r Result) Result {
+	if r.Outcome != Pending || !v.CanCancel() {
+		return r
+	}
+	if !v.Drained() {
+		return drainAgain(v)
+	}
+	for i := range r.Operations {
+		r.Operations[i].NeedsDrain = true
+	}
+	r.Cancel = r.Cancel || v.Running(v1alpha1.VerbDrain)
+	return r
+}
+
+// wasDraining reports whether the step has spent its time so far on drainAgain.
+func wasDraining(v *hostview.View) bool {
+	return v.Succeeded == v1alpha1.VerbDrain || v.Running(v1alpha1.VerbDrain) || v.Retrying(v1alpha1.VerbDrain)
+}

@@ -1,0 +1,50 @@
+package steps
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/text"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
+)
+
+const maxMessage = 1000
+
+// RecordFailure counts the task's first failure towards a halt of the pool.
+func RecordFailure(v *hostview.View, s *v1alpha1.HostStatus, cause reason.Finding) {
+	if s.Failure != nil {
+		return
+	}
+	at := v.Now
+	if resumed := v.Pool.Pool.Status.ResumedAt; resumed != nil && at.Before(resumed.Time) {
+		at = resumed.Time
+	}
+	s.Failure = &v1alpha1.Failure{Reason: cause.Code, Message: text.Line(cause.Message, maxMessage), At: metav1.NewTime(at)}
+	if v.In(v1alpha1.TaskUpgrade) {
+		s.Failure.Revision = s.Task.Revision
+	}
+}
+
+// failIfOverdue turns a wait for health into a failure once the task has run out of time.
+func failIfOverdue(v *hostview.View, waiting Result) Result {
+	if !v.Overdue() {
+		return waiting
+	}
+	return waiting.failing(whyUnhealthy(v))
+}
+
+func whyUnhealthy(v *hostview.View) reason.Finding {
+	switch retry := v.Status.Retry; {
+	case v.In(v1alpha1.TaskReboot) && v.CannotConnect():
+		return rebootTimeout(v)
+	case retry != nil && retry.Reason != "":
+		return reason.Finding{Code: retry.Reason, Message: retry.Message}
+	case !v.Status.Facts.Healthy:
+		return v.ServiceFailed()
+	case !nodes.Ready(v.Node):
+		return v.NodeNotReady()
+	}
+	return reason.NodeNotReady.Findingf("the kubelet of node %s does not stay up and renew its Lease", v.Status.NodeName)
+}

@@ -1,0 +1,27 @@
+package steps
+
+import (
+	"testing"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+)
+
+func TestRegister(t *testing.T) {
+	check(t, Register, table{
+		"no Node yet":              {given(noNode), "wait"},
+		"an older kubelet's Lease": {given(staleLease), "wait"},
+		"registered":               {nil, "done"},
+		"out of time":              {given(noNode, overdue), "repeat"},
+	})
+}
+
+func TestTheJoinTokenIsRevokedWhicheverWayRegistrationEnds(t *testing.T) {
+	withToken := func(v *hostview.View) { v.Status.Join = &v1alpha1.JoinCredential{} }
+	if recorded(Register, withToken).Join != nil || recorded(Register, withToken, noNode, overdue).Join != nil {
+		t.Error("the token stays")
+	}
+	if recorded(Register, withToken, noNode).Join == nil {
+		t.Error("the token is revoked before it is used")
+	}
+}

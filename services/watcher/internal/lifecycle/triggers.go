@@ -1,0 +1,149 @@
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/lifecycle/steps"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
+)
+
+// liveRetryPause keeps a host that does not keep what it is sent from causing a busy loop.
+const liveRetryPause = 2 * time.Second
+
+var probe = steps.Operation{Verb: v1alpha1.VerbProbe}
+
+// adoptFacts brings an idle host's record in line with what the host says, short of taking it to a revision that is not on record.
+func adoptFacts(v *hostview.View, s *v1alpha1.HostStatus) {
+	if s.HostID == "" || s.Facts == nil || idleObstacle(v).Found() {
+		return
+	}
+	s.NodeIP, _ = nodes.ChooseIP(v.Host.Spec, s.Facts, s.NodeIP)
+	if runs := s.Facts.Revision; runs != "" && v.Node != nil && !nodes.Joining(v.Node) && v.Pool.Reaches(runs) {
+		s.Revision = runs
+	}
+}
+
+// trigger says what a host that is in no task needs.
+func trigger(v *hostview.View) steps.Directive {
+	s := v.Status
+	if s.HostID == "" || s.Facts == nil {
+		forgetID := func(s *v1alpha1.HostStatus) { s.HostID = "" }
+		return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskIdentify}, Result: steps.Result{Record: forgetID}}
+	}
+	d := nextWork(v)
+	if v.ProbeWanted || s.Trusted || certificateLooksExpired(v) && v.Succeeded != v1alpha1.VerbProbe {
+		d.Operations = slices.Insert(d.Operations, 0, probe)
+	}
+	if v.CannotConnect() || s.Retry != nil && s.Retry.Reason == reason.KeyRotationFailed {
+		d.Operations = append(d.Operations, probe)
+	}
+	if v.LiveIsStale() && v.Succeeded != "" && len(d.Operations) > 0 && v.Succeeded == d.Operations[0].Verb {
+		d.Pause = liveRetryPause
+	}
+	return d
+}
+
+func idleObstacle(v *hostview.View) reason.Finding {
+	switch {
+	case v.Verdict.NameTaken:
+		return reason.NodeNameTaken.Findingf("a Node named %s exists and is not this machine's", v.Status.NodeName)
+	case v.Pool.Fault.Found():
+		return v.Pool.Fault
+	case v.Node == nil && v.Status.Revision != "" && v.Host.RemovedByOwner():
+		return machineNodeMissing(v.Status.NodeName)
+	}
+	return reason.Finding{}
+}
+
+func nextWork(v *hostview.View) steps.Directive {
+	s := v.Status
+	ahead := s.Facts.Revision != s.Revision || !v.HasServed()
+	switch obstacle := idleObstacle(v); {
+	case obstacle.Found():
+		return waitFor(obstacle)
+	case migration.Pending(v):
+		return migration.Trigger(v, migration.Triggers{Due: dueDisruption(v), Join: joinUnlessLeaving, Disrupt: disrupt})
+	case needsJoin(v):
+		return joinUnlessLeaving(v)
+	case ahead && v.Asked(v1alpha1.ActionReconfigure):
+		return disrupt(v, dueDisruption(v))
+	case ahead:
+		return waitFor(reason.HostAhead.Findingf("the host runs revision %s, which is not on record as coming before the pool's %s",
+			s.Facts.Revision, v.Pool.RevisionName()))
+	}
+	return workOnJoinedHost(v)
+}
+
+func workOnJoinedHost(v *hostview.View) steps.Directive {
+	s, due := v.Status, dueDisruption(v)
+	if nodes.CordonedByUs(v.Node) {
+		if v.Maintenance().Due && !v.Host.Leaving() {
+			return resumeMaintenance(s.Revision)
+		}
+		// A broken node is better mended than waited for.
+		if due == "" || s.Facts.Healthy {
+			return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskRestore, Revision: s.Revision}}
+		}
+	}
+	var live []steps.Operation
+	if v.LiveIsStale() && !v.Asked(v1alpha1.ActionReconfigure) {
+		live = []steps.Operation{{Verb: v1alpha1.VerbActivate, Revision: s.Revision}}
+	}
+	d := disrupt(v, due)
+	d.Operations = slices.Concat(live, migration.Finish(v), d.Operations)
+	d.Finding = cmp.Or(v.Maintenance().Fault, rebootLimit(v, due), d.Finding)
+	return d
+}
+
+func waitFor(why reason.Finding) steps.Directive {
+	return steps.Directive{Result: steps.Result{Finding: why}}
+}
+
+// needsJoin is true for a new host, and for one whose Node, certificate or files are gone.
+func needsJoin(v *hostview.View) bool {
+	facts := v.Status.Facts
+	// A kubelet that still renews its certificate has a newer one than older facts know of.
+	noCertificate := v.Succeeded == v1alpha1.VerbProbe && !nodes.Ready(v.Node) && (facts.CertificateExpires == nil || certificateLooksExpired(v))
+	return v.Node == nil || nodes.Joining(v.Node) || facts.Revision == "" || noCertificate
+}
+
+func certificateLooksExpired(v *hostview.View) bool {
+	expires := v.Status.Facts.CertificateExpires
+	return expires != nil && v.Reached(expires.Time) && !nodes.Ready(v.Node) && !idleObstacle(v).Found() && !migration.Pending(v)
+}
+
+func joinUnlessLeaving(v *hostview.View) steps.Directive {
+	if v.Host.Leaving() {
+		return steps.Directive{}
+	}
+	return join(v)
+}
+
+func join(v *hostview.View) steps.Directive {
+	revision := v.Verdict.JoinRevision
+	if v.HasServed() {
+		revision = v.Status.Revision
+	}
+	return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskJoin, Revision: revision}}
+}
+
+// resumeMaintenance holds a node that is out of service already. It needs no slot, and must not be put in service in between.
+func resumeMaintenance(revision string) steps.Directive {
+	return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskMaintenance, From: v1alpha1.StepSuspend, Revision: revision}}
+}
+
+func idleActivity(op *v1alpha1.Operation) string {
+	switch op.Verb {
+	case v1alpha1.VerbStage:
+		return "staging revision " + op.Revision
+	case v1alpha1.VerbActivate:
+		return "applying live changes"
+	}
+	return ""
+}
