@@ -16,7 +16,8 @@ import (
 const demoOpening = `Casement demo
 
 Kubernetes, NATS, SSH and Casement itself are real. The three Windows hosts are
-simulated: they run the agent's own code and a stand-in kubelet, but no containers.
+simulated: they run the agent's own code, with stand-ins for the kubelet, flanneld,
+kube-proxy and Windows' network stack, but no containers.
 
 `
 
@@ -24,7 +25,7 @@ const demoClosing = `
 That was a lab with simulated hosts, and it is now stopped. To keep one running:
 
   make build
-  bin/casement-lab up --dir /tmp/lab --hosts 3 &
+  bin/casement-lab up --dir /tmp/lab --hosts 3 --network flannel &
   bin/casement-lab exec --dir /tmp/lab -- kubectl get windowshosts
 `
 
@@ -45,7 +46,7 @@ func demoCommand() *cobra.Command {
 }
 
 func demo(ctx context.Context) error {
-	l, err := startLab(ctx, lab.Options{})
+	l, err := startLab(ctx, lab.Options{Network: lab.Flannel})
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func demo(ctx context.Context) error {
 		func(ctx context.Context) error { return l.CheckReady(ctx, hosts...) },
 		[]string{"get windowshosts", "get nodes"},
 	}, {
-		"Running six pods on them",
+		"Running six pods on them, on the cluster's Flannel network",
 		func() error { return l.Client.Create(ctx, workload) },
 		func(ctx context.Context) error { return l.CheckAvailable(ctx, workload) },
 		[]string{pods},
