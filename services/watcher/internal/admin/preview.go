@@ -68,7 +68,7 @@ func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Man
 	}
 	for _, h := range c.joining {
 		if moves[h.Name] == nil {
-			add(h, casementv1.Effect_EFFECT_JOIN, cmp.Or(c.obstacle(h), "reboots first if it lacks the Containers feature"))
+			add(h, casementv1.Effect_EFFECT_JOIN, cmp.Or(c.obstacle(h), c.hold(h), "reboots first if it lacks the Containers feature"))
 		}
 	}
 	for name, h := range c.after.hosts {
@@ -143,6 +143,14 @@ func (c *comparison) obstacle(h *v1alpha1.WindowsHost) string {
 		return "waits: there is no pool " + h.PoolName()
 	case target.Fault.Found():
 		return "waits: pool " + h.PoolName() + " cannot be planned"
+	}
+	return ""
+}
+
+// hold says why a new host would wait although its pool can be planned.
+func (c *comparison) hold(h *v1alpha1.WindowsHost) string {
+	if target := c.after.targets[h.PoolName()]; target != nil && target.Hold.Found() {
+		return "waits: the pod network is not prepared; see `casement check --cluster`"
 	}
 	return ""
 }
