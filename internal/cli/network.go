@@ -58,7 +58,7 @@ func prepareNetwork(cmd *cobra.Command, c client.Client, apiServer string, yes b
 	case len(manual) > 0:
 		return fmt.Errorf("nothing was changed, since this needs your own hand first: %s", manual)
 	case len(findings) == 0:
-		fmt.Fprintln(out, "This cluster's network is neither Calico nor Flannel, so there is nothing to prepare. See `casement check --cluster`.")
+		fmt.Fprintln(out, "The network is neither Calico nor Flannel, so there is nothing to prepare. See `casement check --cluster`.")
 		return nil
 	case len(fixable) == 0:
 		fmt.Fprintf(out, "There is nothing to change. %s: %s.\n", findings[0].Check, text.Block(findings.String()))

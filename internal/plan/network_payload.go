@@ -7,7 +7,7 @@ import (
 	"github.com/casement-project/casement/internal/plan/network"
 )
 
-var errNoKubeProxyVersion = errors.New("kube-proxy follows the kubelet's version: set spec.payload.kubelet.version or spec.payload.kubeProxy")
+var errNoKubeProxyVersion = errors.New("kube-proxy follows the kubelet: set spec.payload.kubelet.version or spec.payload.kubeProxy")
 
 // networkPayload implements network.Payload.
 type networkPayload struct {
@@ -38,7 +38,8 @@ func (p *networkPayload) Flanneld() (network.Binary, error) {
 }
 
 func (p *networkPayload) CNIPlugins(files ...string) (network.Binary, error) {
-	return p.add("cni-plugins", cniPluginsRelease.pinned(p.given.CNIPlugins, cniPluginsVersion, cniPluginsSHA256, p.given.Mirror), files...), nil
+	download := cniPluginsRelease.pinned(p.given.CNIPlugins, cniPluginsVersion, cniPluginsSHA256, p.given.Mirror)
+	return p.add("cni-plugins", download, files...), nil
 }
 
 func (p *networkPayload) FromWMCO(name string, files ...string) network.Binary {

@@ -47,7 +47,8 @@ func TestFlannelsPlanIsFilledInForTheHostAndTheCluster(t *testing.T) {
 	if !slices.Contains(flanneld.GetArgs(), "--iface=192.0.2.7") || !slices.Contains(flanneld.GetEnv(), "NODE_NAME=win-1") {
 		t.Errorf("flanneld is %v", flanneld)
 	}
-	if !slices.ContainsFunc(p.GetFirewallRules(), func(r *casementv1.FirewallRule) bool { return r.GetProtocol() == "UDP" && r.GetPort() == 4789 }) {
+	isVXLAN := func(r *casementv1.FirewallRule) bool { return r.GetProtocol() == "UDP" && r.GetPort() == 4789 }
+	if !slices.ContainsFunc(p.GetFirewallRules(), isVXLAN) {
 		t.Errorf("the firewall rules are %v", p.GetFirewallRules())
 	}
 	for i, wants := range [][]string{
@@ -82,7 +83,8 @@ func TestADownloadThatCannotBeFoundOrCheckedIsRefused(t *testing.T) {
 		`{flanneld: {version: 0.28.11}}`:                        "spec.payload.flanneld needs sha256",
 		`{kubelet: {url: "https://files.test/k", sha256: "0"}}`: "spec.payload.kubeProxy",
 	} {
-		if _, _, err := resolveOnFlannel(t, `{network: {mode: flannel}, payload: `+payload+`}`); err == nil || !strings.Contains(err.Error(), cause) {
+		_, _, err := resolveOnFlannel(t, `{network: {mode: flannel}, payload: `+payload+`}`)
+		if err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s: got %v, want %q", payload, err, cause)
 		}
 	}

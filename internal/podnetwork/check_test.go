@@ -119,10 +119,12 @@ func TestEachRuleNamesItsSettingAndWhoMustAct(t *testing.T) {
 		"a restart under way": {
 			cluster(preparedFlannel, oldVNI, func(s *State) { s.Flannel.Restarting = true }), "flannel", Pending, []string{"still restarting"},
 		},
-		"host-gw":        {cluster(withFlannel(`"Type":"host-gw"`)), "flannel", Manual, []string{"host-gw"}},
-		"direct routing": {cluster(withFlannel(`"Type":"vxlan","VNI":4096,"Port":4789,"directRouting":true`)), "flannel", Manual, []string{"Direct"}},
-		"broken JSON":    {cluster(withFlannel(`"`)), "flannel", Manual, []string{"no usable net-conf.json"}},
-		"no pod ranges":  {cluster(preparedFlannel, func(s *State) { s.Flannel.NoPodCIDRs = true }), "flannel", Manual, []string{"podCIDR"}},
+		"host-gw": {cluster(withFlannel(`"Type":"host-gw"`)), "flannel", Manual, []string{"host-gw"}},
+		"direct routing": {
+			cluster(withFlannel(`"Type":"vxlan","VNI":4096,"Port":4789,"directRouting":true`)), "flannel", Manual, []string{"Direct"},
+		},
+		"broken JSON":   {cluster(withFlannel(`"`)), "flannel", Manual, []string{"no usable net-conf.json"}},
+		"no pod ranges": {cluster(preparedFlannel, func(s *State) { s.Flannel.NoPodCIDRs = true }), "flannel", Manual, []string{"podCIDR"}},
 		"no Service range": {
 			cluster(preparedFlannel, func(s *State) { s.ServiceCIDRs = nil }), "flannel", Manual, []string{"ServiceCIDR"},
 		},
@@ -155,7 +157,8 @@ func TestEachRuleNamesItsSettingAndWhoMustAct(t *testing.T) {
 		"no DaemonSets": {cluster(), "external", Manual, []string{"network plugin", "runs kube-proxy"}},
 		"Antrea":        {cluster(daemonSet("antrea-agent-windows", "x")), "external", Warning, []string{"proxyAll"}},
 		"no tolerations": {
-			cluster(daemonSet("cni", "x", func(p *corev1.PodSpec) { p.Tolerations = nil }), kubeProxy), "external", Manual, []string{"must tolerate"},
+			cluster(daemonSet("cni", "x", func(p *corev1.PodSpec) { p.Tolerations = nil }), kubeProxy),
+			"external", Manual, []string{"must tolerate"},
 		},
 	} {
 		got := c.state.Check("blue", c.mode).AtLeast(Warning)

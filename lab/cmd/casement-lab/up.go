@@ -42,7 +42,7 @@ func upCommand() *cobra.Command {
 	flags.StringVar((*string)(&o.Flavor), "flavor", string(lab.Kubernetes), "kubernetes or openshift")
 	flags.StringVar(&o.Platform, "platform", "", "with --flavor openshift: None, AWS, Azure, GCP, VSphere or Nutanix (default None)")
 	flags.StringVar((*string)(&o.Network), "network", string(lab.External), "the cluster's pod network: external, calico or flannel")
-	flags.BoolVar(&o.StockNetwork, "stock-network", false, "leave Calico or Flannel as first installed; hosts wait for casement network prepare")
+	flags.BoolVar(&o.StockNetwork, "stock-network", false, "leave Calico or Flannel as first installed, for casement network prepare")
 	flags.DurationVar(&o.RTT, "rtt", 0, "round-trip time to each host")
 	flags.BoolVar(&o.enroll, "enroll", true, "list the hosts in windows-instances, and wait until they are Ready")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
