@@ -55,8 +55,8 @@ func TestJoinTokenIsKeptOnlyInTheBootstrapKubeconfig(t *testing.T) {
 	})
 }
 
-// F45: files are compared by their exact bytes; the kubelet's config mixes CRLF and LF.
-func TestF45SecondRunChangesNothing(t *testing.T) {
+// Files are compared by their exact bytes; the kubelet's config mixes CRLF and LF.
+func TestSecondRunChangesNothing(t *testing.T) {
 	onRig(t, func(r *rig) {
 		plan := r.join()
 		stage, activate := r.stageRequest(plan), &pb.AgentRequest{Plan: plan, JoinToken: token}
@@ -184,8 +184,8 @@ func TestProgramThatCannotRunIsNamed(t *testing.T) {
 	})
 }
 
-// F17: a process can outlive the state Stopped, and its file stays locked meanwhile.
-func TestF17NewKubeletStartsOnlyAfterTheOldProcessIsGone(t *testing.T) {
+// A process can outlive the state Stopped, and its file stays locked meanwhile.
+func TestNewKubeletStartsOnlyAfterTheOldProcessIsGone(t *testing.T) {
 	for name, linger := range map[string]time.Duration{"slow": 5 * time.Second, "stuck": 24 * time.Hour} {
 		t.Run(name, func(t *testing.T) {
 			onRig(t, func(r *rig) {
@@ -203,8 +203,8 @@ func TestF17NewKubeletStartsOnlyAfterTheOldProcessIsGone(t *testing.T) {
 	}
 }
 
-// F18: a shim outlives a drain and its containerd.
-func TestF18OldBinariesArePrunedOnceNothingUsesThem(t *testing.T) {
+// A shim outlives a drain and its containerd.
+func TestOldBinariesArePrunedOnceNothingUsesThem(t *testing.T) {
 	onRig(t, func(r *rig) {
 		one := r.join()
 		shim := one.GetComponents()[0].GetFolder() + `\shim.exe`
@@ -227,8 +227,8 @@ func TestF18OldBinariesArePrunedOnceNothingUsesThem(t *testing.T) {
 	})
 }
 
-// F19: a virus scanner holds each new file for a moment.
-func TestF19SharingErrorsAreOutlasted(t *testing.T) {
+// A virus scanner holds each new file for a moment.
+func TestSharingErrorsAreOutlasted(t *testing.T) {
 	onRig(t, func(r *rig) {
 		before := r.snapshot()
 		var mu sync.Mutex
@@ -249,7 +249,7 @@ func TestF19SharingErrorsAreOutlasted(t *testing.T) {
 	})
 }
 
-func TestF19FileLockedForGoodIsNamedAndStopsNoService(t *testing.T) {
+func TestFileLockedForGoodIsNamedAndStopsNoService(t *testing.T) {
 	onRig(t, func(r *rig) {
 		plan := r.join()
 		unlock := r.LockFile(kubeletConfig)
@@ -264,8 +264,8 @@ func TestF19FileLockedForGoodIsNamedAndStopsNoService(t *testing.T) {
 	})
 }
 
-// F20: a service that is deleted while it runs cannot be made again.
-func TestF20ServicesAreReconfiguredInPlace(t *testing.T) {
+// A service that is deleted while it runs cannot be made again.
+func TestServicesAreReconfiguredInPlace(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.join()
 		r.uploadAgent("agent 2")
@@ -280,8 +280,8 @@ func TestF20ServicesAreReconfiguredInPlace(t *testing.T) {
 	})
 }
 
-// F37: a node that was off for long comes back with an expired certificate.
-func TestF37JoinTokenClearsOnlyCredentialsThatCannotWork(t *testing.T) {
+// A node that was off for long comes back with an expired certificate.
+func TestJoinTokenClearsOnlyCredentialsThatCannotWork(t *testing.T) {
 	for name, c := range map[string]struct {
 		content func(*rig) string
 		kept    bool

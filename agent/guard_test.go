@@ -71,8 +71,8 @@ func TestOlderRequestIsRefusedAndAnEqualOneIsARetry(t *testing.T) {
 	})
 }
 
-// F06: the first attempt runs on after its connection is cut.
-func TestF06RetryCannotOverlapTheFirstAttempt(t *testing.T) {
+// The first attempt runs on after its connection is cut.
+func TestRetryCannotOverlapTheFirstAttempt(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.Set(func(s *simhost.Settings) { s.FeatureDelay = 15 * time.Second })
 		request := r.stageRequest(r.plan("one", "runtime 1", "daemon 1"))

@@ -97,8 +97,8 @@ func TestSwitchCutAtAnyStepBootsIntoOneWholeRevision(t *testing.T) {
 	})
 }
 
-// F43: a cleaner that deletes itself or its records too early cannot finish.
-func TestF43RemovalCutAtAnyStepFinishesOnRetry(t *testing.T) {
+// A cleaner that deletes itself or its records too early cannot finish.
+func TestRemovalCutAtAnyStepFinishesOnRetry(t *testing.T) {
 	atEveryCut(t, func(r *rig, cut func(func())) {
 		r.write(kubeletHome+`\theirs.txt`, "theirs")
 		before := r.snapshot()

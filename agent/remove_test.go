@@ -13,8 +13,8 @@ import (
 	pb "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// F44: an uninstaller that deletes whole trees takes the user's files along.
-func TestF44RemovalDeletesOnlyWhatWasRecorded(t *testing.T) {
+// An uninstaller that deletes whole trees takes the user's files along.
+func TestRemovalDeletesOnlyWhatWasRecorded(t *testing.T) {
 	onRig(t, func(r *rig) {
 		for _, path := range []string{`C:\etc\hosts.txt`, `C:\var\lib\mine.txt`, kubeletHome + `\pki\old.pem`, kubeletHome + `\a\b\c\d\e\deep.txt`} {
 			r.write(path, "theirs")
@@ -50,7 +50,7 @@ func TestF44RemovalDeletesOnlyWhatWasRecorded(t *testing.T) {
 	})
 }
 
-func TestF18RemovalEndsLeftoverPodsThroughTheRuntime(t *testing.T) {
+func TestRemovalEndsLeftoverPodsThroughTheRuntime(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil      func(*rig, *pb.Plan)
 		throughCRI bool

@@ -96,8 +96,8 @@ func TestFeatureAsksForARebootUntilOneHappens(t *testing.T) {
 	})
 }
 
-// F21: files inherit their folder's access list, so it must be tight before they are written.
-func TestF21NothingIsWrittenBeforeItsFolderIsRestricted(t *testing.T) {
+// Files inherit their folder's access list, so it must be tight before they are written.
+func TestNothingIsWrittenBeforeItsFolderIsRestricted(t *testing.T) {
 	for name, sddl := range map[string]string{"new folders": "", "an administrator's folders": simhost.DefaultSDDL, "a user's folders": simhost.UserSDDL} {
 		t.Run(name, func(t *testing.T) {
 			onRig(t, func(r *rig) {
@@ -135,7 +135,7 @@ func TestF21NothingIsWrittenBeforeItsFolderIsRestricted(t *testing.T) {
 	}
 }
 
-func TestF21AUsersFolderAboveARestrictedOneStopsTheJoin(t *testing.T) {
+func TestAUsersFolderAboveARestrictedOneStopsTheJoin(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.write(`C:\var\theirs.txt`, "theirs")
 		r.must(r.Host().Files.SetSecurity(`C:\var`, simhost.UserSDDL))
@@ -148,7 +148,7 @@ func TestF21AUsersFolderAboveARestrictedOneStopsTheJoin(t *testing.T) {
 	})
 }
 
-func TestF21StatePlantedByAUserIsNotBelieved(t *testing.T) {
+func TestStatePlantedByAUserIsNotBelieved(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.write(statePath, `{"format": 1, "hostID": "theirs", "clusterID": "theirs"}`)
 		r.must(r.Host().Files.SetSecurity(statePath, simhost.UserSDDL))

@@ -13,7 +13,7 @@ import (
 	pb "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// F29, F30 and F32: the watcher judges addresses, names and clocks, so it must get them as they are.
+// The watcher judges addresses, names and clocks, so it must get them as they are.
 func TestProbeReportsTheHostAsItIsAndChangesNothing(t *testing.T) {
 	onRig(t, func(r *rig) {
 		addresses := []string{"192.0.2.1", "198.51.100.1", "2001:db8::1"}
@@ -49,8 +49,8 @@ func TestProbeSaysWhyADataRootCannotBeUsed(t *testing.T) {
 	})
 }
 
-// F23: the link drops before the exit status, so the request comes again.
-func TestF23RepeatedRebootRequestRebootsOnce(t *testing.T) {
+// The link drops before the exit status, so the request comes again.
+func TestRepeatedRebootRequestRebootsOnce(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.join()
 		request := &pb.AgentRequest{BootId: r.probe().GetBootId()}

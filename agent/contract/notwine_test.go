@@ -20,7 +20,7 @@ func (m *machine) openToUsers(path string) bool {
 	return strings.Contains(sddl, ";BU)")
 }
 
-func TestF21ARestrictedFolderClosesAllThatIsInIt(t *testing.T) {
+func TestARestrictedFolderClosesAllThatIsInIt(t *testing.T) {
 	m := onMachine(t)
 	m.must(m.Files.MkdirRestricted(scratch + `\new`))
 	if m.openToUsers(m.write(`new\secret`, "")) {
@@ -49,7 +49,7 @@ func TestPodVolumesAreOpenToAContainersUser(t *testing.T) {
 	}
 }
 
-func TestF21AUsersFolderIsNotTrusted(t *testing.T) {
+func TestAUsersFolderIsNotTrusted(t *testing.T) {
 	m := onMachine(t)
 	m.must(m.Files.SetSecurity(scratch, "O:BUD:(A;OICI;FA;;;BU)(A;OICI;FA;;;BA)"))
 	if trusted, err := m.Files.Trusted(scratch); trusted || err != nil {
@@ -58,7 +58,7 @@ func TestF21AUsersFolderIsNotTrusted(t *testing.T) {
 }
 
 // The kubelet links pods' folders to their persistent volumes, and removal must not follow.
-func TestF44ALinkIsNoFolderAndGoesWithoutItsTarget(t *testing.T) {
+func TestALinkIsNoFolderAndGoesWithoutItsTarget(t *testing.T) {
 	m := onMachine(t)
 	m.must(m.Files.Mkdir(scratch + `\pods`))
 	m.must(m.Files.Mkdir(scratch + `\volume`))

@@ -60,7 +60,7 @@ func TestAProgramDiesWithItsWrapperAndItsShimsLiveOn(t *testing.T) {
 	}
 }
 
-func TestF06TheHostLockHasOneHolderAndEndsWithIt(t *testing.T) {
+func TestTheHostLockHasOneHolderAndEndsWithIt(t *testing.T) {
 	m := onMachine(t)
 	holder := m.start(m.install("program.exe"), "lock")
 	_, err := m.System.TryLock()

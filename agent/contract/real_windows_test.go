@@ -102,7 +102,7 @@ func TestLeftoverPodsAreStoppedBeforeTheyAreRemoved(t *testing.T) {
 	}
 }
 
-func TestF22AnErrorCarriesItsNumberInAnyLanguage(t *testing.T) {
+func TestAnErrorCarriesItsNumberInAnyLanguage(t *testing.T) {
 	_, err := onMachine(t).Services.Status(name)
 	if !errors.Is(err, fs.ErrNotExist) || !strings.HasSuffix(err.Error(), "(error 1060)") {
 		t.Errorf("a missing service gives %v", err)

@@ -106,7 +106,7 @@ func TestAKilledServiceIsStoppedAndCanBeStarted(t *testing.T) {
 	m.startService()
 }
 
-func TestF20ARunningServiceCanBeRepointedButNotMadeAgain(t *testing.T) {
+func TestARunningServiceCanBeRepointedButNotMadeAgain(t *testing.T) {
 	m := onMachine(t)
 	config := m.createService(0)
 	pid := m.startService()

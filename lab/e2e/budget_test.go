@@ -61,7 +61,7 @@ func watchAvailability(e *labtest.Env, workload *appsv1.Deployment) *atomic.Int3
 	return fewest
 }
 
-func TestTwentyHostsUpgradeWithinBothBudgetsThoughTheWatcherIsKilledTwice_F41(t *testing.T) {
+func TestTwentyHostsUpgradeWithinBothBudgetsThoughTheWatcherIsKilledTwice(t *testing.T) {
 	const replicas, minAvailable = 20, 18
 	e := labtest.Own(t, lab.Options{
 		Replicas: map[lab.Service]int{lab.Watcher: 2},
@@ -92,7 +92,7 @@ func TestTwentyHostsUpgradeWithinBothBudgetsThoughTheWatcherIsKilledTwice_F41(t 
 	}
 }
 
-func TestABlockedDrainGivesTheNodeAndTheSlotBackAndTriesLater_F40(t *testing.T) {
+func TestABlockedDrainGivesTheNodeAndTheSlotBackAndTriesLater(t *testing.T) {
 	e := labtest.Shared(t)
 	e.SetPool(func(pool *v1alpha1.PoolSpec) {
 		pool.Drain.Timeout, pool.Drain.RetryDelay = new(v1alpha1.Duration("3s")), new(v1alpha1.Duration("5s"))
@@ -132,7 +132,7 @@ func TestAHostThatCannotBeReachedTakesNoSlot(t *testing.T) {
 }
 
 // A watcher whose cache lags is refused in the same way: its write of the pool's status carries an old version.
-func TestNoNodeIsCordonedUntilItsSlotIsRecorded_F41(t *testing.T) {
+func TestNoNodeIsCordonedUntilItsSlotIsRecorded(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.Join(1)[0]
 	history, boot := watchNodes(e, h), h.Sim.Settings().BootID

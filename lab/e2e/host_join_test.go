@@ -35,7 +35,7 @@ func atFirstChange(h *lab.Host, kind string, do func() error) {
 	})
 }
 
-func TestF24TheContainersFeatureTakesOneRebootWhichOnlyANewBootConfirms(t *testing.T) {
+func TestTheContainersFeatureTakesOneRebootWhichOnlyANewBootConfirms(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.NewHost(lab.HostOptions{})
 	// The old boot goes on answering for a while after it is asked to end.
@@ -58,7 +58,7 @@ func TestF24TheContainersFeatureTakesOneRebootWhichOnlyANewBootConfirms(t *testi
 	}
 }
 
-func TestF23AHostThatAlwaysAsksForARebootGetsThree(t *testing.T) {
+func TestAHostThatAlwaysAsksForARebootGetsThree(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.NewHost(lab.HostOptions{})
 	h.Sim.Set(func(s *simhost.Settings) { s.FeatureNeedsReboot = true })
@@ -107,7 +107,7 @@ func TestEveryShellProfileAndUserJoinsAndLeavesThroughDroppedConnections(t *test
 	}
 }
 
-func TestF25AJoinGoesOnWhenTheLinkComesBack(t *testing.T) {
+func TestAJoinGoesOnWhenTheLinkComesBack(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.NewHost(lab.HostOptions{})
 	atFirstChange(h, "service-start", func() error {
@@ -122,7 +122,7 @@ func TestF25AJoinGoesOnWhenTheLinkComesBack(t *testing.T) {
 	e.WaitReady(h)
 }
 
-func TestF22AFailureInAnotherLanguageAndCodePageIsReportedAndRetried(t *testing.T) {
+func TestAFailureInAnotherLanguageAndCodePageIsReportedAndRetried(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.NewHost(lab.HostOptions{})
 	h.Sim.Intercept(func(change simhost.Change) error {
@@ -139,7 +139,7 @@ func TestF22AFailureInAnotherLanguageAndCodePageIsReportedAndRetried(t *testing.
 	e.WaitReady(h)
 }
 
-func TestF42AHalfBuiltNodeGetsNoPodThoughItIsReady(t *testing.T) {
+func TestAHalfBuiltNodeGetsNoPodThoughItIsReady(t *testing.T) {
 	e := labtest.Shared(t)
 	e.SetPool(func(pool *v1alpha1.PoolSpec) { pool.Exporter = &v1alpha1.Exporter{} })
 	h := e.NewHost(lab.HostOptions{})

@@ -19,7 +19,6 @@ import (
 	"github.com/casement-project/casement/lab/labtest"
 )
 
-// F32 is the clock.
 func TestPreflightNamesEveryFaultAtOnceAndChangesNothing(t *testing.T) {
 	e := labtest.Shared(t)
 	e.Release(lab.Release{KubeletVersion: "v1.28.0"})
@@ -76,7 +75,7 @@ func TestPreflightNamesAnOrdinaryUserBesideOtherFaults(t *testing.T) {
 	}
 }
 
-func TestF29F30LongTwinNamesAndSeveralAddressesMakeTheRightNodes(t *testing.T) {
+func TestLongTwinNamesAndSeveralAddressesMakeTheRightNodes(t *testing.T) {
 	e := labtest.Shared(t)
 	// The names are the same for the 15 characters that NetBIOS keeps.
 	dialled, chosen := e.NewHost(lab.HostOptions{Hostname: "Build-Server-Frankfurt-01"}), e.NewHost(lab.HostOptions{Hostname: "Build-Server-Frankfurt-02"})

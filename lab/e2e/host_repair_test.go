@@ -49,7 +49,7 @@ func TestThePeriodicProbeReportsWhatTheAgentRepaired(t *testing.T) {
 	}
 }
 
-func TestF37ANodeWhoseCertificateExpiredWhileItWasOffGetsANewOne(t *testing.T) {
+func TestANodeWhoseCertificateExpiredWhileItWasOffGetsANewOne(t *testing.T) {
 	const current = `C:\var\lib\kubelet\pki\kubelet-client-current.pem`
 	e := labtest.Shared(t)
 	h := e.Join(1)[0]
@@ -86,7 +86,7 @@ func expiredCopy(e *labtest.Env, pemData []byte) []byte {
 	return append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), keyPEM...)
 }
 
-func TestF43ARemovalThatLosesPowerFinishesAfterTheNextBoot(t *testing.T) {
+func TestARemovalThatLosesPowerFinishesAfterTheNextBoot(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.NewHost(lab.HostOptions{})
 	for _, foreign := range []string{`C:\etc\theirs.txt`, `C:\var\lib\kubelet\theirs.txt`, `C:\opt\cni\bin\theirs.exe`} {

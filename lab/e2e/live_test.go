@@ -116,7 +116,7 @@ func TestLiveChangesPassADeadHostAndAHalfJoinedOneWithNoDrain(t *testing.T) {
 	}
 }
 
-func TestANewClientCAReachesTheKubeletWithNoDrain_F38(t *testing.T) {
+func TestANewClientCAReachesTheKubeletWithNoDrain(t *testing.T) {
 	e := labtest.Exclusive(t)
 	h := e.Join(1)[0]
 	history, kubelet := watchNodes(e, h), processOf(e, h, "kubelet.exe")

@@ -46,7 +46,7 @@ func TestRebootsAreDrainedAndTakeTurnsHoweverTheyAreAskedFor(t *testing.T) {
 
 func TestAHostThatDoesNotReturnHaltsOnlyDisruptionAndCanBeSkipped(t *testing.T) {
 	for name, fate := range map[string]func(*lab.Host){
-		"F10 sshd stays down": func(h *lab.Host) {
+		"sshd stays down": func(h *lab.Host) {
 			h.Sim.Intercept(func(change simhost.Change) error {
 				if change.Kind == "reboot" {
 					time.AfterFunc(0, func() { _ = h.SetLink(link.Refusing) })
@@ -54,7 +54,7 @@ func TestAHostThatDoesNotReturnHaltsOnlyDisruptionAndCanBeSkipped(t *testing.T) 
 				return nil
 			})
 		},
-		"F26 never answers again": func(h *lab.Host) { h.Sim.Set(func(s *simhost.Settings) { s.NeverBoots = true }) },
+		"never answers again": func(h *lab.Host) { h.Sim.Set(func(s *simhost.Settings) { s.NeverBoots = true }) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := labtest.Shared(t)

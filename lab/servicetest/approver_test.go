@@ -15,7 +15,7 @@ import (
 
 const oldestPending = "casement_csr_oldest_pending_seconds"
 
-func TestCertificatesAreIssuedWithNoNodeAndNoDNS_F33(t *testing.T) {
+func TestCertificatesAreIssuedWithNoNodeAndNoDNS(t *testing.T) {
 	a := newApproverRig(t, 1)
 	token, id := joinToken(t)
 	a.answer(fleet{"win-1": {id, "win-1"}}.vouch)
@@ -38,7 +38,7 @@ func TestCertificatesAreIssuedWithNoNodeAndNoDNS_F33(t *testing.T) {
 	}
 }
 
-func TestNoNodePassesForAnother_F34(t *testing.T) {
+func TestNoNodePassesForAnother(t *testing.T) {
 	a := newApproverRig(t, 1)
 	token, id := joinToken(t)
 	a.answer(fleet{"win-1": {id, "win-1", "192.0.2.1"}, "win-10": {"win-10", "192.0.2.10"}}.vouch)
@@ -66,7 +66,7 @@ func TestAFaultyJoinRequestDoesNotSpendItsToken(t *testing.T) {
 	}
 }
 
-func TestSeveralNamesAreApprovedAndOthersRequestsLeftAlone_F35(t *testing.T) {
+func TestSeveralNamesAreApprovedAndOthersRequestsLeftAlone(t *testing.T) {
 	a := newApproverRig(t, 1)
 	names := []string{"win-1", "win-1.lab.test", "192.0.2.1", "2001:db8::1"}
 	a.answer(fleet{"win-1": names}.vouch)
@@ -88,7 +88,7 @@ func TestSeveralNamesAreApprovedAndOthersRequestsLeftAlone_F35(t *testing.T) {
 	}
 }
 
-func TestReplicasDecideEachRequestOnceForEitherKeyType_F36(t *testing.T) {
+func TestReplicasDecideEachRequestOnceForEitherKeyType(t *testing.T) {
 	a := newApproverRig(t, 3)
 	a.answer(fleet{"win-1": {"win-1"}}.vouch)
 	const count = 10
@@ -105,7 +105,7 @@ func TestReplicasDecideEachRequestOnceForEitherKeyType_F36(t *testing.T) {
 	})
 }
 
-func TestARivalsDecisionStands_F36(t *testing.T) {
+func TestARivalsDecisionStands(t *testing.T) {
 	a := newApproverRig(t, 1)
 	rivalDone := make(chan struct{})
 	a.answer(func(q *casementv1.VouchRequest) *casementv1.VouchResponse {

@@ -20,7 +20,7 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-func TestDrainGivesPodsTheirGracePeriod_F39(t *testing.T) {
+func TestDrainGivesPodsTheirGracePeriod(t *testing.T) {
 	d := newDrainRig(t, corev1.ConditionTrue)
 	for asked, want := range map[int32]int64{-1: 45, 7: 7} {
 		pod := d.runPod("web")
@@ -40,7 +40,7 @@ func TestDrainGivesPodsTheirGracePeriod_F39(t *testing.T) {
 	}
 }
 
-func TestDrainNamesTheBudgetThatBlocksItAndDoesNotSpin_F40(t *testing.T) {
+func TestDrainNamesTheBudgetThatBlocksItAndDoesNotSpin(t *testing.T) {
 	d := newDrainRig(t, corev1.ConditionTrue)
 	pod := d.runPod("db")
 	d.protect("unrelated", "web")
@@ -87,7 +87,7 @@ func TestDrainNamesOverlappingBudgets(t *testing.T) {
 
 func shortGrace(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(1)) }
 
-func TestDrainDoesNotWaitForEverOnADeadNode_F40(t *testing.T) {
+func TestDrainDoesNotWaitForEverOnADeadNode(t *testing.T) {
 	d := newDrainRig(t, corev1.ConditionUnknown)
 	pod := d.runPod("web", shortGrace)
 	d.drain()

@@ -19,7 +19,7 @@ import (
 	"github.com/casement-project/casement/services/configurator"
 )
 
-func TestF03AShellProfilesTextIsSkippedOrNamed(t *testing.T) {
+func TestAShellProfilesTextIsSkippedOrNamed(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	m.server.Change(func(b *sshd.Behaviour) { b.Preamble = "Loading personal and system profiles took 812ms.\r\n" })
@@ -30,7 +30,7 @@ func TestF03AShellProfilesTextIsSkippedOrNamed(t *testing.T) {
 	m.awaitNoConnection()
 }
 
-func TestF07ARefusedKeyNamesKeyUserAndFile(t *testing.T) {
+func TestARefusedKeyNamesKeyUserAndFile(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	m.server.Change(func(b *sshd.Behaviour) { b.RefuseKeys = true })
@@ -43,7 +43,7 @@ func TestF07ARefusedKeyNamesKeyUserAndFile(t *testing.T) {
 	m.awaitNoConnection()
 }
 
-func TestF08AKeyThatIsInstalledLateWorksOnTheNextAttempt(t *testing.T) {
+func TestAKeyThatIsInstalledLateWorksOnTheNextAttempt(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	m.authorize()
@@ -52,7 +52,7 @@ func TestF08AKeyThatIsInstalledLateWorksOnTheNextAttempt(t *testing.T) {
 	r.succeeds(probe, m.firstContact())
 }
 
-func TestF09AResetLoginIsNotARefusedKey(t *testing.T) {
+func TestAResetLoginIsNotARefusedKey(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	m.useAccount(sshd.Account{Name: `CORP\ops`, Profile: `C:\Users\ops`})
@@ -60,7 +60,7 @@ func TestF09AResetLoginIsNotARefusedKey(t *testing.T) {
 	r.failsSteadily(m.job(), reason.LoginReset, `CORP\ops`)
 }
 
-func TestF11ATimeOutIsNotARefusal(t *testing.T) {
+func TestATimeOutIsNotARefusal(t *testing.T) {
 	r := newRig(t, impatient)
 	m := r.newMachine()
 	check(m.link.Set(link.Refusing))
@@ -69,7 +69,7 @@ func TestF11ATimeOutIsNotARefusal(t *testing.T) {
 	r.failsSteadily(m.job(), reason.Unreachable, "did not answer within 4s")
 }
 
-func TestF12ThePinnedTypeIsAskedForAndAChangedKeyStopsEverything(t *testing.T) {
+func TestThePinnedTypeIsAskedForAndAChangedKeyStopsEverything(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	all := []ssh.PublicKey{m.hostKey, m.newHostKey(sshd.ECDSA), m.newHostKey(sshd.RSA)}
@@ -93,7 +93,7 @@ func TestF12ThePinnedTypeIsAskedForAndAChangedKeyStopsEverything(t *testing.T) {
 	m.awaitNoConnection()
 }
 
-func TestF13ASilentServerTimesOutAndLeavesNoConnection(t *testing.T) {
+func TestASilentServerTimesOutAndLeavesNoConnection(t *testing.T) {
 	r := newRig(t, impatient)
 	m := r.newMachine()
 	check(m.link.Set(link.Stalled))
@@ -102,7 +102,7 @@ func TestF13ASilentServerTimesOutAndLeavesNoConnection(t *testing.T) {
 	m.awaitNoConnection()
 }
 
-func TestF13ALinkThatDiesInACommandIsNoticed(t *testing.T) {
+func TestALinkThatDiesInACommandIsNoticed(t *testing.T) {
 	r := newRig(t, impatient)
 	m := r.newMachine()
 	m.holdAgent()
@@ -112,7 +112,7 @@ func TestF13ALinkThatDiesInACommandIsNoticed(t *testing.T) {
 	r.expect(running(), reason.ConnectionLost, "stopped answering")
 }
 
-func TestF13AHungSFTPServerIsNoticedThoughSSHAnswers(t *testing.T) {
+func TestAHungSFTPServerIsNoticedThoughSSHAnswers(t *testing.T) {
 	r := newRig(t, impatient)
 	m := r.newMachine()
 	release := make(chan struct{})
@@ -121,7 +121,7 @@ func TestF13AHungSFTPServerIsNoticedThoughSSHAnswers(t *testing.T) {
 	r.fails(probe, m.job(), reason.ConnectionLost, "stopped answering")
 }
 
-func TestF13ACommandMayOutlastTheSilenceLimit(t *testing.T) {
+func TestACommandMayOutlastTheSilenceLimit(t *testing.T) {
 	r := newRig(t, impatient)
 	m := r.newMachine()
 	m.Set(func(s *simhost.Settings) { s.FeatureDelay, s.FeatureNeedsReboot = 6*time.Second, true })

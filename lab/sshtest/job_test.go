@@ -54,7 +54,7 @@ func TestAJoinTakesFiveCommandsAndReportsInFull(t *testing.T) {
 	equal(r, "a second stage sends only its request", again.GetBytesSent() < 1<<10 && again.GetCommands() == 1, true)
 }
 
-func TestF01OneCommandFormSuitsEveryShellAndProfile(t *testing.T) {
+func TestOneCommandFormSuitsEveryShellAndProfile(t *testing.T) {
 	plain := regexp.MustCompile(`^(\.\\casement-inbox\\agent-[0-9a-f]+\.exe [a-z]+ [a-z][a-z0-9]+\n)+$`)
 	for _, powerShell := range []bool{false, true} {
 		for _, old := range []bool{false, true} {
@@ -72,7 +72,7 @@ func TestF01OneCommandFormSuitsEveryShellAndProfile(t *testing.T) {
 	}
 }
 
-func TestF02TheResultFileDecidesNotTheExitCode(t *testing.T) {
+func TestTheResultFileDecidesNotTheExitCode(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	m.server.Change(func(b *sshd.Behaviour) { b.PowerShell = true })
@@ -92,7 +92,7 @@ func TestF02TheResultFileDecidesNotTheExitCode(t *testing.T) {
 	equal(r, "inbox, without the unread requests", m.inbox(), agentName)
 }
 
-func TestF04NothingTravelsThroughStandardInput(t *testing.T) {
+func TestNothingTravelsThroughStandardInput(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	m.server.Change(func(b *sshd.Behaviour) { b.PowerShell, b.StallStdin = true, true })
@@ -100,7 +100,7 @@ func TestF04NothingTravelsThroughStandardInput(t *testing.T) {
 	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletProgram), true)
 }
 
-func TestF05ProgramsOutliveTheSSHSession(t *testing.T) {
+func TestProgramsOutliveTheSSHSession(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	_, _, activated := m.join()
@@ -110,7 +110,7 @@ func TestF05ProgramsOutliveTheSSHSession(t *testing.T) {
 	equal(r, "the same kubelet runs", later.GetKubeletStarted() != nil && proto.Equal(later.GetKubeletStarted(), activated.GetFacts().GetKubeletStarted()), true)
 }
 
-func TestF06AnAttemptThatOutlivesItsConnectionCannotUndoTheRetry(t *testing.T) {
+func TestAnAttemptThatOutlivesItsConnectionCannotUndoTheRetry(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	r.succeeds(stage, m.jobWithPlan())
@@ -134,7 +134,7 @@ func TestF06AnAttemptThatOutlivesItsConnectionCannotUndoTheRetry(t *testing.T) {
 	equal(r, "healthy", r.succeeds(probe, m.job()).GetFacts().GetHealthy(), true)
 }
 
-func TestF23ALinkThatDropsInARebootIsNoFailure(t *testing.T) {
+func TestALinkThatDropsInARebootIsNoFailure(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	r.succeeds(stage, m.jobWithPlan())

@@ -15,7 +15,7 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-func TestF14AFailedStatIsNotAnAbsentFile(t *testing.T) {
+func TestAFailedStatIsNotAnAbsentFile(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	r.succeeds(probe, m.firstContact())
@@ -26,7 +26,7 @@ func TestF14AFailedStatIsNotAnAbsentFile(t *testing.T) {
 	equal(r, "bytes sent when every stat fails", outcome.GetBytesSent(), 0)
 }
 
-func TestF15ACutAtAnyStepLeavesNoHalfFileAndTheRetryFinishes(t *testing.T) {
+func TestACutAtAnyStepLeavesNoHalfFileAndTheRetryFinishes(t *testing.T) {
 	r := newRig(t)
 	for step, cut := 1, true; cut; step++ {
 		m := r.newMachine()
@@ -69,7 +69,7 @@ func flipped(content []byte) []byte {
 	return content
 }
 
-func TestF16UploadsFitOldServersAndDamageIsSentAgain(t *testing.T) {
+func TestUploadsFitOldServersAndDamageIsSentAgain(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	// The first probe's request is empty, so only the agent can be damaged. Each file opened counts.
