@@ -25,9 +25,9 @@ import (
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/services/watcher/internal/admin"
 	"github.com/casement-project/casement/services/watcher/internal/cluster"
-	"github.com/casement-project/casement/services/watcher/internal/dispatch"
+	"github.com/casement-project/casement/services/watcher/internal/controller"
+	"github.com/casement-project/casement/services/watcher/internal/jobs"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
-	"github.com/casement-project/casement/services/watcher/internal/reconcile"
 )
 
 // Config is the watcher's settings.
@@ -118,7 +118,7 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 	if err != nil {
 		return err
 	}
-	errands, err := dispatch.StartErrands(ctx, js, config.ClaimTTL)
+	adHoc, err := jobs.StartAdHoc(ctx, js, config.ClaimTTL)
 	if err != nil {
 		return err
 	}
@@ -130,8 +130,8 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 	events := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 100, QPS: 0.1}))
 	events.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: clientset.CoreV1().Events("")})
 
-	options := reconcile.Options{
-		Client: c, JetStream: js, Errands: errands, Log: deps.Log, Metrics: meters,
+	options := controller.Options{
+		Client: c, JetStream: js, AdHoc: adHoc, Log: deps.Log, Metrics: meters,
 		Events: events.NewRecorder(c.Scheme(), corev1.EventSource{Component: "casement-watcher"}),
 		Cluster: &cluster.Reader{
 			Client: c, Discovery: clientset.Discovery(), Namespace: config.Namespace,
@@ -145,9 +145,9 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 	}
 	if err := admin.Start(ctx, admin.Options{
 		Settings: config.Admin, Namespace: config.Namespace,
-		Client: c, JetStream: js, Errands: errands, Cluster: options.Cluster, Log: deps.Log,
+		Client: c, JetStream: js, AdHoc: adHoc, Cluster: options.Cluster, Log: deps.Log,
 	}); err != nil {
 		return err
 	}
-	return elect(ctx, newLease(clientset, config.Namespace), config.LeaseDuration, deps.Log, func(ctx context.Context) error { return reconcile.Lead(ctx, options) })
+	return elect(ctx, newLease(clientset, config.Namespace), config.LeaseDuration, deps.Log, func(ctx context.Context) error { return controller.Lead(ctx, options) })
 }

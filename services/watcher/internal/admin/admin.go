@@ -24,7 +24,7 @@ import (
 	"github.com/casement-project/casement/internal/operate"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/cluster"
-	"github.com/casement-project/casement/services/watcher/internal/dispatch"
+	"github.com/casement-project/casement/services/watcher/internal/jobs"
 )
 
 // Settings say where the API listens, and with which certificate.
@@ -52,12 +52,12 @@ type Options struct {
 
 	Client    client.WithWatch
 	JetStream jetstream.JetStream
-	Errands   *dispatch.Errands
+	AdHoc     *jobs.AdHoc
 	Cluster   *cluster.Reader
 	Log       *slog.Logger
 }
 
-// server adds the calls that need the bus or the watcher's own judgement.
+// server adds the calls that need the bus or the watcher's own result.
 type server struct {
 	*operate.Service
 	options Options
@@ -77,7 +77,7 @@ func Start(ctx context.Context, o Options) error {
 		_ = listener.Close()
 		return err
 	}
-	g := &gate{client: o.Client, log: o.Log}
+	g := &authInterceptor{client: o.Client, log: o.Log}
 	rpc := grpc.NewServer(
 		// A client's certificate only names it in an action's record, and is verified then.
 		grpc.Creds(credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: certificate, ClientAuth: tls.RequestClientCert})),

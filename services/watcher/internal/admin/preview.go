@@ -45,9 +45,9 @@ func (s *server) Preview(ctx context.Context, r *casementv1.PreviewRequest) (*ca
 // comparison is the cluster before and after a manifest.
 type comparison struct {
 	before, after *snapshot
-	// joining hosts stay out of after, where they would hold every removal and so hide the guard's verdict.
-	joining  []*v1alpha1.WindowsHost
-	verdicts map[string]*hostview.Verdict
+	// joining hosts stay out of after, where they would hold every removal and so hide the guard's result.
+	joining []*v1alpha1.WindowsHost
+	results map[string]*hostview.FleetResult
 }
 
 func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Manifests) *casementv1.PreviewResponse {
@@ -59,7 +59,7 @@ func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Man
 		}
 	}
 	c.applyHosts(m)
-	c.verdicts = c.after.judge()
+	c.results = c.after.evaluate()
 	moves := s.rehearseMoves(ctx, c.after, slices.AppendSeq(slices.Clone(c.joining), maps.Values(c.after.hosts)))
 	response.Hosts = slices.Collect(maps.Values(moves))
 
@@ -179,7 +179,7 @@ func (c *comparison) effect(was, is *v1alpha1.WindowsHost) (casementv1.Effect, s
 }
 
 func (c *comparison) removal(h *v1alpha1.WindowsHost) (casementv1.Effect, string) {
-	switch v := c.verdicts[h.Name]; {
+	switch v := c.results[h.Name]; {
 	case v.Wait.Code == reason.AwaitingConfirmation:
 		return casementv1.Effect_EFFECT_HELD, v.Wait.Message
 	case v.HandOver:

@@ -86,8 +86,8 @@ func (n *snapshot) resolve(pool *v1alpha1.WindowsPool) *pools.Target {
 	return pools.Resolve(pool, in)
 }
 
-func (n *snapshot) judge() map[string]*hostview.Verdict {
-	return fleet.Judge(fleet.World{Now: n.now, ClusterID: n.cluster.ID, Hosts: slices.Collect(maps.Values(n.hosts)), Nodes: n.nodes, Pools: n.targets}).Hosts
+func (n *snapshot) evaluate() map[string]*hostview.FleetResult {
+	return fleet.Evaluate(fleet.World{Now: n.now, ClusterID: n.cluster.ID, Hosts: slices.Collect(maps.Values(n.hosts)), Nodes: n.nodes, Pools: n.targets}).Hosts
 }
 
 // fork returns a copy whose hosts and targets may be replaced.

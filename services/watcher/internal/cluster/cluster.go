@@ -17,7 +17,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/services/watcher/internal/mirror"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
 // refreshInterval is for what cannot be watched, such as the API server's version.
@@ -82,7 +82,7 @@ type Tracker struct {
 
 // Track returns after a first reading that names the cluster, and calls changed after each different one.
 func (r *Reader) Track(ctx context.Context, log *slog.Logger, changed func()) (*Tracker, error) {
-	t, stale := new(Tracker), mirror.NewSignal()
+	t, stale := new(Tracker), cache.NewSignal()
 	r.watchKubernetes(ctx, stale)
 	watchOpenShift := sync.OnceFunc(func() { r.watchOpenShift(ctx, stale) })
 	var last memory

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/services/watcher/internal/mirror"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
 var (
@@ -30,11 +30,11 @@ func (r *Reader) rootCA() client.ObjectKey {
 	return client.ObjectKey{Namespace: r.Namespace, Name: "kube-root-ca.crt"}
 }
 
-func (r *Reader) watchKubernetes(ctx context.Context, stale mirror.Signal) {
+func (r *Reader) watchKubernetes(ctx context.Context, stale cache.Signal) {
 	r.watchPodNetwork(ctx, stale)
 	for _, key := range []client.ObjectKey{clusterInfo, authentication, kubeadmKubelet, r.rootCA()} {
-		mirror.Start(ctx, r.Client, &corev1.ConfigMap{}, &corev1.ConfigMapList{}, mirror.Options[*corev1.ConfigMap]{
-			Namespace: key.Namespace, Name: key.Name, Changed: mirror.Raising[*corev1.ConfigMap](stale),
+		cache.Start(ctx, r.Client, &corev1.ConfigMap{}, &corev1.ConfigMapList{}, cache.Options[*corev1.ConfigMap]{
+			Namespace: key.Namespace, Name: key.Name, Changed: cache.Notifying[*corev1.ConfigMap](stale),
 		})
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/internal/podnetwork"
 	"github.com/casement-project/casement/internal/podnetwork/objects"
-	"github.com/casement-project/casement/services/watcher/internal/mirror"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
 // readPodNetwork never fails the whole reading: nodes must get a new CA whatever is wrong with the network's objects.
@@ -21,11 +21,11 @@ func (r *Reader) readPodNetwork(ctx context.Context, c *plan.Cluster) {
 }
 
 // watchPodNetwork watches only DaemonSets, since a change of the network's settings takes effect through one.
-func (r *Reader) watchPodNetwork(ctx context.Context, stale mirror.Signal) {
-	mirror.Start(ctx, r.Client, &appsv1.DaemonSet{}, &appsv1.DaemonSetList{}, mirror.Options[*appsv1.DaemonSet]{
+func (r *Reader) watchPodNetwork(ctx context.Context, stale cache.Signal) {
+	cache.Start(ctx, r.Client, &appsv1.DaemonSet{}, &appsv1.DaemonSetList{}, cache.Options[*appsv1.DaemonSet]{
 		Changed: func(before, after *appsv1.DaemonSet) {
 			if before == nil || after == nil || before.Generation != after.Generation {
-				stale.Raise()
+				stale.Notify()
 			}
 		},
 	})

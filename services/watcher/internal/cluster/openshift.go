@@ -16,7 +16,7 @@ import (
 
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/services/watcher/internal/mirror"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
 // The names of OpenShift's objects.
@@ -96,7 +96,7 @@ func (r *Reader) get(ctx context.Context, kind, namespace, name string, into cli
 	return nil
 }
 
-func (r *Reader) watchOpenShift(ctx context.Context, stale mirror.Signal) {
+func (r *Reader) watchOpenShift(ctx context.Context, stale cache.Signal) {
 	w := watches{r.Client, stale}
 	watch(ctx, w, "", singleton, &configv1.Infrastructure{}, &configv1.InfrastructureList{})
 	watch(ctx, w, "", singleton, &configv1.Network{}, &configv1.NetworkList{})
@@ -113,9 +113,9 @@ func (r *Reader) watchOpenShift(ctx context.Context, stale mirror.Signal) {
 
 type watches struct {
 	client client.WithWatch
-	stale  mirror.Signal
+	stale  cache.Signal
 }
 
-func watch[T mirror.Object](ctx context.Context, w watches, namespace, name string, example T, list client.ObjectList) {
-	mirror.Start(ctx, w.client, example, list, mirror.Options[T]{Namespace: namespace, Name: name, Changed: mirror.Raising[T](w.stale)})
+func watch[T cache.Object](ctx context.Context, w watches, namespace, name string, example T, list client.ObjectList) {
+	cache.Start(ctx, w.client, example, list, cache.Options[T]{Namespace: namespace, Name: name, Changed: cache.Notifying[T](w.stale)})
 }

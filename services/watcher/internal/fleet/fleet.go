@@ -26,28 +26,28 @@ type World struct {
 	Unsettled bool
 }
 
-// Judgement is the outcome of one pass.
-type Judgement struct {
+// Result is the outcome of one pass.
+type Result struct {
 	// Hosts is by name.
-	Hosts map[string]*hostview.Verdict
+	Hosts map[string]*hostview.FleetResult
 	// Pools must be stored before any of their hosts acts on Granted or MayRemove.
 	Pools map[string]v1alpha1.PoolStatus
-	// Wake is when time alone changes the judgement; zero for never.
+	// Wake is when time alone changes the result; zero for never.
 	Wake time.Time
 }
 
 type member struct {
 	*v1alpha1.WindowsHost
-	*hostview.Verdict
+	*hostview.FleetResult
 }
 
-// Judge makes one pass over the fleet.
-func Judge(w World) Judgement {
-	j := Judgement{Hosts: make(map[string]*hostview.Verdict, len(w.Hosts)), Pools: map[string]v1alpha1.PoolStatus{}}
+// Evaluate makes one pass over the fleet.
+func Evaluate(w World) Result {
+	j := Result{Hosts: make(map[string]*hostview.FleetResult, len(w.Hosts)), Pools: map[string]v1alpha1.PoolStatus{}}
 	members := make([]member, len(w.Hosts))
 	for i, h := range w.Hosts {
-		members[i] = member{h, new(hostview.Verdict)}
-		j.Hosts[h.Name] = members[i].Verdict
+		members[i] = member{h, new(hostview.FleetResult)}
+		j.Hosts[h.Name] = members[i].FleetResult
 	}
 	// Oldest first, so that a newcomer loses every tie.
 	slices.SortFunc(members, func(a, b member) int {
@@ -57,22 +57,22 @@ func Judge(w World) Judgement {
 	holdForUnidentified(w, members)
 
 	byPool := map[string][]member{}
-	strays := strayNodes(w, members)
+	orphaned := orphanedNodes(w, members)
 	for _, m := range members {
 		if target := pools.Of(w.Pools, m.WindowsHost); target != nil {
 			byPool[target.Pool.Name] = append(byPool[target.Pool.Name], m)
 		} else if name := fallbackPool(w, m); name != "" {
-			strays[name] = append(strays[name], m.Name)
+			orphaned[name] = append(orphaned[name], m.Name)
 		}
 	}
 	var all []*pool
 	for name, target := range w.Pools {
-		all = append(all, newPool(w.Now, target, byPool[name], strays[name]))
+		all = append(all, newPool(w.Now, target, byPool[name], orphaned[name]))
 	}
 	guardRemovals(w.Now, all)
 	for _, p := range all {
-		p.judgeRemovals()
-		p.judgeSlots()
+		p.evaluateRemovals()
+		p.evaluateSlots()
 		p.summarize()
 		j.Pools[p.target.Pool.Name] = p.status
 		if !p.wake.IsZero() && (j.Wake.IsZero() || p.wake.Before(j.Wake)) {
@@ -114,9 +114,9 @@ func fallbackPool(w World, m member) string {
 	return ""
 }
 
-// strayNodes names, by pool, nodes that are out of service while no accepted host answers for them,
+// orphanedNodes names, by pool, nodes that are out of service while no accepted host answers for them,
 // as after a restore that lost the statuses.
-func strayNodes(w World, members []member) map[string][]string {
+func orphanedNodes(w World, members []member) map[string][]string {
 	held, awaited := map[string]bool{}, map[string]bool{}
 	for _, m := range members {
 		if m.Node != nil {
@@ -124,14 +124,14 @@ func strayNodes(w World, members []member) map[string][]string {
 			awaited[m.Node.Name] = true
 		}
 	}
-	strays := map[string][]string{}
+	orphaned := map[string][]string{}
 	for name, n := range w.Nodes {
 		pool, ours := n.Labels[v1alpha1.NodeLabelPool]
 		if ours && !held[name] && (nodes.CordonedByUs(n) || awaited[name] && !nodes.Ready(n)) {
-			strays[pool] = append(strays[pool], name)
+			orphaned[pool] = append(orphaned[pool], name)
 		}
 	}
-	return strays
+	return orphaned
 }
 
 // list names a few of many.

@@ -62,9 +62,9 @@ func identify(w World, members []member) {
 			continue
 		}
 		if m.Refusal = r.examine(m); !m.Refusal.Found() {
-			m.Refusal = migration.AwaitRequest(m.WindowsHost, m.Verdict)
+			m.Refusal = migration.AwaitRequest(m.WindowsHost, m.FleetResult)
 		}
-		// A host in any other step probes again before it acts on this verdict.
+		// A host in any other step probes again before it acts on this result.
 		if task := m.Status.Task; !m.Refusal.Found() && task != nil && task.Step == v1alpha1.StepDecide {
 			r.add(m, m.Status.Facts.HostID, m.NodeName)
 		}
@@ -134,7 +134,7 @@ func (r *register) examine(m member) reason.Finding {
 		return r.nameIsFree(m)
 	}
 	if f.RunsWMCO() {
-		refusal := migration.Adopt(m.WindowsHost, m.Verdict, r.world.Nodes)
+		refusal := migration.Adopt(m.WindowsHost, m.FleetResult, r.world.Nodes)
 		return cmp.Or(r.nameIsFree(m), refusal)
 	}
 	m.NodeName = nodes.NameFor(m.Spec, f)

@@ -26,17 +26,17 @@ type pool struct {
 	// busy counts slots, and down names nodes that are out of service without one.
 	busy int
 	down []string
-	// proven is true once a host has come through an upgrade to the target.
-	proven    bool
-	upgrading bool
-	halt      reason.Finding
-	window    *reason.Finding
+	// canaryPassed is true once a host has come through an upgrade to the target.
+	canaryPassed bool
+	upgrading    bool
+	halt         reason.Finding
+	window       *reason.Finding
 	// waiting is why some host may not start.
 	waiting reason.Finding
 }
 
-func newPool(now time.Time, target *pools.Target, members []member, strays []string) *pool {
-	p := &pool{now: now, target: target, spec: &target.Pool.Spec, members: members, status: *target.Pool.Status.DeepCopy(), down: strays}
+func newPool(now time.Time, target *pools.Target, members []member, orphaned []string) *pool {
+	p := &pool{now: now, target: target, spec: &target.Pool.Spec, members: members, status: *target.Pool.Status.DeepCopy(), down: orphaned}
 	p.budget = maxUnavailable(p.spec, p.joined())
 	if r := target.Revision; r != nil && r.Name != p.status.Revision {
 		p.status.Revision, p.status.RevisionSince, p.status.KubeletVersion = r.Name, new(metav1.NewTime(now.Truncate(time.Second))), r.KubeletVersion

@@ -62,8 +62,8 @@ func (p *pool) leaving() []member {
 	return leaving
 }
 
-// judgeRemovals applies the removals' own budget to those that the guard has let through.
-func (p *pool) judgeRemovals() {
+// evaluateRemovals applies the removals' own budget to those that the guard has let through.
+func (p *pool) evaluateRemovals() {
 	leaving, active := p.leaving(), 0
 	for _, m := range leaving {
 		if m.task() == v1alpha1.TaskRemove && m.Status.Retry == nil {

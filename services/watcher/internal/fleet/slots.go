@@ -14,9 +14,9 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
-// judgeSlots keeps the slots of hosts that are out of service, and hands out what the budget has left.
+// evaluateSlots keeps the slots of hosts that are out of service, and hands out what the budget has left.
 // A slot that was granted but not yet used is judged afresh, so a halt or a pause acts at once.
-func (p *pool) judgeSlots() {
+func (p *pool) evaluateSlots() {
 	p.status.Slots = nil
 	for _, m := range p.members {
 		switch {
@@ -29,8 +29,8 @@ func (p *pool) judgeSlots() {
 		}
 	}
 	p.status.Unavailable = int32(p.busy + len(p.down))
-	p.judgeOverdraft()
-	p.judgeHalt()
+	p.evaluateBudget()
+	p.evaluateHalt()
 
 	// Nodes that are up go first: a canary that was down already would prove little.
 	for _, down := range []bool{false, true} {
@@ -52,8 +52,8 @@ func (p *pool) judgeSlots() {
 	}
 }
 
-// judgeOverdraft applies the budget again until the cordon, which may come long after the slot.
-func (p *pool) judgeOverdraft() {
+// evaluateBudget applies the budget again until the cordon, which may come long after the slot.
+func (p *pool) evaluateBudget() {
 	excess := p.busy + len(p.down) - p.budget
 	for _, m := range slices.Backward(p.members) {
 		if t := m.Status.Task; excess > 0 && m.task().Disruptive() && !t.Skipped && lifecycle.Untouched(t) && nodes.Ready(m.Node) && !m.Node.Spec.Unschedulable {
@@ -74,7 +74,7 @@ func (p *pool) failed(m member) bool {
 	return p.status.CountsFailure(&m.Status) && !m.MayRemove
 }
 
-func (p *pool) judgeHalt() {
+func (p *pool) evaluateHalt() {
 	var failed []member
 	running := map[string]int{}
 	for _, m := range p.members {
@@ -83,12 +83,12 @@ func (p *pool) judgeHalt() {
 		}
 		running[m.Status.Revision]++
 		if at := m.Status.UpgradedAt; at != nil && m.Status.Revision == p.status.Revision && !at.Before(p.status.RevisionSince) {
-			p.proven = true
+			p.canaryPassed = true
 		}
 	}
 	p.status.Failed = int32(len(failed))
 	badRevision := slices.ContainsFunc(failed, func(m member) bool { return m.Status.Failure.Revision != "" })
-	if len(failed) > int(p.spec.Rollout.MaxFailures) || badRevision && !p.proven {
+	if len(failed) > int(p.spec.Rollout.MaxFailures) || badRevision && !p.canaryPassed {
 		p.halt = reason.RolloutHalted.Findingf("%s failed: %s", failed[0].Name, failed[0].Status.Failure.Message)
 	}
 
@@ -122,7 +122,7 @@ func (p *pool) obstacle(m member) reason.Finding {
 			return closed
 		}
 	}
-	if wants == v1alpha1.TaskUpgrade && !p.proven && p.upgrading {
+	if wants == v1alpha1.TaskUpgrade && !p.canaryPassed && p.upgrading {
 		return reason.AwaitingCanary.Findingf("another host tries revision %s first", p.status.Revision)
 	}
 	switch {

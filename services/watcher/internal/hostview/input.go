@@ -14,10 +14,10 @@ import (
 
 // Input is what the controller gathers about one host.
 type Input struct {
-	Now     time.Time
-	Host    *v1alpha1.WindowsHost
-	Pools   map[string]*pools.Target
-	Verdict *Verdict
+	Now   time.Time
+	Host  *v1alpha1.WindowsHost
+	Pools map[string]*pools.Target
+	Fleet *FleetResult
 	// Lease is when the host's kubelet last renewed it, by the host's clock.
 	Lease time.Time
 	// Pods are those on the host's Node that a drain would evict. They are watched, and PodsKnown can be true,

@@ -35,12 +35,12 @@ type View struct {
 func New(in Input) *View {
 	host := *in.Host
 	host.Status = *in.Host.Status.DeepCopy()
-	v := &View{Input: in, Status: &host.Status, Pool: pools.Of(in.Pools, in.Host), Spec: &v1alpha1.PoolSpec{}, Node: in.Verdict.Node}
+	v := &View{Input: in, Status: &host.Status, Pool: pools.Of(in.Pools, in.Host), Spec: &v1alpha1.PoolSpec{}, Node: in.Fleet.Node}
 	v.Host = &host
 	if v.Pool != nil {
 		v.Spec = &v.Pool.Pool.Spec
 	}
-	if in.Verdict.HandOver {
+	if in.Fleet.HandOver {
 		v.Node = nil // It is the new entry's.
 	}
 	return v

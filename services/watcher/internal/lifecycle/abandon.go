@@ -31,11 +31,11 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 }
 
 func abandonJoin(v *hostview.View) (steps.Directive, bool) {
-	if v.Host.Leaving() || v.Verdict.NameTaken {
+	if v.Host.Leaving() || v.Fleet.NameTaken {
 		return steps.Directive{End: true, Result: steps.Result{Record: func(s *v1alpha1.HostStatus) { s.Join = nil }}}, true
 	}
 	// A first join follows the pool, which may have been corrected because this very join failed.
-	return join(v), !v.HasServed() && v.Status.Task.Revision != v.Verdict.JoinRevision && !v.At(v1alpha1.StepRelease)
+	return join(v), !v.HasServed() && v.Status.Task.Revision != v.Fleet.JoinRevision && !v.At(v1alpha1.StepRelease)
 }
 
 // relist turns a removal round when its entry is back.
@@ -74,7 +74,7 @@ func abandonRestore(v *hostview.View) (steps.Directive, bool) {
 // calledOff reports whether a disruption is no longer allowed, or no longer wanted.
 func calledOff(v *hostview.View) bool {
 	task := v.Status.Task
-	if v.Host.Leaving() || task.Skipped || v.Verdict.Halted || v.Verdict.OverBudget || movedPool(v) {
+	if v.Host.Leaving() || task.Skipped || v.Fleet.Halted || v.Fleet.OverBudget || movedPool(v) {
 		return true
 	}
 	switch task.Kind {

@@ -59,8 +59,8 @@ func disrupt(v *hostview.View, kind v1alpha1.TaskKind) steps.Directive {
 	switch {
 	case v.CannotConnect() || v.BacksOff(s.Deferred):
 		return steps.Directive{}
-	case v.Verdict.Granted != kind:
-		return steps.Directive{Wants: kind, Result: steps.Result{Finding: v.Verdict.Wait}}
+	case v.Fleet.Granted != kind:
+		return steps.Directive{Wants: kind, Result: steps.Result{Finding: v.Fleet.Wait}}
 	}
 	return steps.Directive{Wants: kind, Start: &start}
 }

@@ -45,7 +45,7 @@ func (r *runner) restoreSettings() {
 		return
 	}
 	// Under another entry's name, the Node is known to be this machine's only once the host has been probed.
-	renamed := v.At(v1alpha1.StepDecide) && !v.Verdict.Refusal.Found() && v.Node.Labels[v1alpha1.NodeLabelEntry] != nodes.EntryLabel(v.Host.Name)
+	renamed := v.At(v1alpha1.StepDecide) && !v.Fleet.Refusal.Found() && v.Node.Labels[v1alpha1.NodeLabelEntry] != nodes.EntryLabel(v.Host.Name)
 	if saved := nodesync.SavedSettings(v.Node); saved != nil && (v.Status.Phase == "" || renamed) {
 		r.takeSettings(saved)
 	}

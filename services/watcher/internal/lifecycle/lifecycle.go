@@ -90,7 +90,7 @@ func Next(in hostview.Input) Decision {
 func (r *runner) advance() bool {
 	v := r.view
 	migration.Record(v, v.Status)
-	if from := v.Verdict.Inherits; from != nil {
+	if from := v.Fleet.Inherits; from != nil {
 		r.inherit(from)
 		return false
 	}

@@ -33,13 +33,13 @@ func nothingToRemove(v *hostview.View) (steps.Directive, bool) {
 	switch {
 	case !v.Host.Leaving():
 		return d, false
-	case v.Host.RemovedByOwner() || v.Verdict.Forget:
+	case v.Host.RemovedByOwner() || v.Fleet.Forget:
 		return d, true
-	case v.Verdict.HandOver:
+	case v.Fleet.HandOver:
 		return steps.Freeze(reason.Finding{}), true
 	case s.HostID != "":
 		return d, false
-	case v.Node == nil || v.Verdict.Refusal.Found() || s.Facts != nil && !nodes.BelongsTo(v.Node, s.Facts.HostID):
+	case v.Node == nil || v.Fleet.Refusal.Found() || s.Facts != nil && !nodes.BelongsTo(v.Node, s.Facts.HostID):
 		return d, true
 	}
 	// The status was lost but the entry has a Node: identify the machine, and then remove it properly.
@@ -48,7 +48,7 @@ func nothingToRemove(v *hostview.View) (steps.Directive, bool) {
 }
 
 func heldByAnotherEntry(v *hostview.View) (steps.Directive, bool) {
-	return steps.Directive{Forget: true}, v.Verdict.Forget && v.Status.HostID != ""
+	return steps.Directive{Forget: true}, v.Fleet.Forget && v.Status.HostID != ""
 }
 
 func poolMissing(v *hostview.View) (steps.Directive, bool) {
@@ -88,5 +88,5 @@ func removal(v *hostview.View) (steps.Directive, bool) {
 		s.Join = nil
 		s.Deferred = nil
 	}
-	return d, v.Verdict.MayRemove && !v.In(v1alpha1.TaskRemove)
+	return d, v.Fleet.MayRemove && !v.In(v1alpha1.TaskRemove)
 }

@@ -47,7 +47,7 @@ func TestAnUnknownStoredStepIsAnErrorUntilARetryEndsTheTask(t *testing.T) {
 			Spec: corev1.NodeSpec{Unschedulable: true},
 		}
 		in := hostview.Input{
-			Now: time.Now(), Host: host, Verdict: &hostview.Verdict{Node: node}, NewID: func() string { return "newid001" },
+			Now: time.Now(), Host: host, Fleet: &hostview.FleetResult{Node: node}, NewID: func() string { return "newid001" },
 			Pools: map[string]*pools.Target{v1alpha1.DefaultPool: {Pool: &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: "default"}}}},
 		}
 		d := Next(in)

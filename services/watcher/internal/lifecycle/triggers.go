@@ -51,7 +51,7 @@ func trigger(v *hostview.View) steps.Directive {
 
 func idleObstacle(v *hostview.View) reason.Finding {
 	switch {
-	case v.Verdict.NameTaken:
+	case v.Fleet.NameTaken:
 		return reason.NodeNameTaken.Findingf("a Node named %s exists and is not this machine's", v.Status.NodeName)
 	case v.Pool.Fault.Found():
 		return v.Pool.Fault
@@ -126,7 +126,7 @@ func joinUnlessLeaving(v *hostview.View) steps.Directive {
 }
 
 func join(v *hostview.View) steps.Directive {
-	revision := v.Verdict.JoinRevision
+	revision := v.Fleet.JoinRevision
 	if v.HasServed() {
 		revision = v.Status.Revision
 	}

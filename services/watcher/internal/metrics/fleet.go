@@ -8,7 +8,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/bus"
-	"github.com/casement-project/casement/services/watcher/internal/dispatch"
+	"github.com/casement-project/casement/services/watcher/internal/jobs"
 )
 
 // A settled host has two series: its phase and its certificate. The others exist only while they have something to say.
@@ -80,7 +80,7 @@ func (s scrape) queues(hosts map[string]*v1alpha1.WindowsHost) {
 	for _, h := range hosts {
 		op, worker := h.Status.Operation, bus.Configurator(h.SiteName())
 		if op != nil {
-			worker = dispatch.WorkerFor(h)
+			worker = jobs.WorkerFor(h)
 		}
 		q := queues[worker]
 		switch {

@@ -37,20 +37,20 @@ func CheckProof(v *hostview.View, facts *v1alpha1.Facts) {
 	}
 }
 
-// Adopt decides whether a machine that runs WMCO's services may keep the Node whose key it has shown, and says so in the verdict.
-func Adopt(h *v1alpha1.WindowsHost, verdict *hostview.Verdict, all map[string]*corev1.Node) reason.Finding {
+// Adopt decides whether a machine that runs WMCO's services may keep the Node whose key it has shown, and says so in the result.
+func Adopt(h *v1alpha1.WindowsHost, result *hostview.FleetResult, all map[string]*corev1.Node) reason.Finding {
 	facts := h.Status.Facts
 	if facts.ProvenNode == "" || len(facts.Preflight) > 0 {
 		return reason.PreflightFailed.Findingf("%s", cmp.Or(strings.Join(facts.Preflight, "; "), "the host has not shown which Node it is"))
 	}
-	verdict.NodeName = facts.ProvenNode
+	result.NodeName = facts.ProvenNode
 	n := all[facts.ProvenNode]
 	// A copy of the disk has the key too.
 	if n != nil && !mayBeAt(n, facts.Addresses) {
 		return reason.NodeNameTaken.Findingf("%s has the key of node %s but none of its addresses, so it may be a copy of that machine",
 			h.Spec.Address, n.Name)
 	}
-	verdict.Adopts = n
+	result.Adopts = n
 	return reason.Finding{}
 }
 
@@ -69,11 +69,11 @@ func mayBeAt(n *corev1.Node, addresses []string) bool {
 }
 
 // AwaitRequest keeps a host that is WMCO's from being accepted until someone asks, since WMCO may only be restarting.
-func AwaitRequest(h *v1alpha1.WindowsHost, verdict *hostview.Verdict) reason.Finding {
+func AwaitRequest(h *v1alpha1.WindowsHost, result *hostview.FleetResult) reason.Finding {
 	facts := h.Status.Facts
 	_, asked := h.Asked(v1alpha1.ActionStartMigration)
 	// After a lost status, the host or its Node still shows that it was taken over.
-	begun := facts.HostID != "" || verdict.Node != nil && verdict.Node == verdict.Adopts
+	begun := facts.HostID != "" || result.Node != nil && result.Node == result.Adopts
 	switch {
 	case asked || begun:
 	case facts.RunsWMCO():

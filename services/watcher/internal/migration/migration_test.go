@@ -82,13 +82,13 @@ func (h *wmcoHost) runs(verb v1alpha1.Verb) bool {
 // reconcile applies a few rounds of decisions.
 func (h *wmcoHost) reconcile() {
 	for range 4 {
-		j := fleet.Judge(fleet.World{
+		j := fleet.Evaluate(fleet.World{
 			Now: h.now, ClusterID: "cluster", Hosts: []*v1alpha1.WindowsHost{h.WindowsHost},
 			Nodes: map[string]*corev1.Node{h.node.Name: h.node}, Pools: map[string]*pools.Target{v1alpha1.DefaultPool: h.pool},
 		})
 		d := lifecycle.Next(hostview.Input{
 			Now: h.now, Host: h.WindowsHost, Pools: map[string]*pools.Target{v1alpha1.DefaultPool: h.pool},
-			Verdict: j.Hosts[h.Name], WMCO: h.wmco, Pods: h.pods, PodsKnown: true,
+			Fleet: j.Hosts[h.Name], WMCO: h.wmco, Pods: h.pods, PodsKnown: true,
 			Revisions: map[string]*plan.Revision{h.pool.RevisionName(): h.pool.Revision},
 			Work:      hostview.Work{Contacted: true}, NewID: func() string { return "newid001" },
 		})

@@ -37,7 +37,7 @@ func (w *world) destroy(m *machine) {
 	delete(w.nodes, m.name)
 }
 
-// syncMachines writes the WindowsHosts that package machines would.
+// syncMachines writes the WindowsHosts that package machineapi would.
 func (w *world) syncMachines() {
 	for _, m := range w.machines {
 		switch h := w.hosts[m.machineHostName()]; {

@@ -19,23 +19,23 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
-// round does what package reconcile does, except that any write may fail.
+// round does what package controller does, except that any write may fail.
 func (w *world) round() {
 	w.wake = time.Time{}
 	unsettled := w.syncEntries()
 	w.syncMachines()
 	hosts := w.sortedHosts()
-	j := fleet.Judge(fleet.World{Now: w.now, ClusterID: cluster.ID, Hosts: hosts, Nodes: w.nodes, Pools: w.view.Pools, Unsettled: unsettled})
+	j := fleet.Evaluate(fleet.World{Now: w.now, ClusterID: cluster.ID, Hosts: hosts, Nodes: w.nodes, Pools: w.view.Pools, Unsettled: unsettled})
 	w.wakeAt(j.Wake)
 	unrecorded := w.recordPools(j)
 	for _, h := range hosts {
-		verdict := j.Hosts[h.Name]
+		result := j.Hosts[h.Name]
 		// A slot or a removal counts only once the pool's status has it.
 		if unrecorded[h.PoolName()] {
-			verdict.Granted = ""
-			verdict.MayRemove = verdict.MayRemove && h.Status.Task != nil && h.Status.Task.Kind == v1alpha1.TaskRemove
+			result.Granted = ""
+			result.MayRemove = result.MayRemove && h.Status.Task != nil && h.Status.Task.Kind == v1alpha1.TaskRemove
 		}
-		d := lifecycle.Next(w.input(h, verdict))
+		d := lifecycle.Next(w.input(h, result))
 		w.wakeAt(d.Wake)
 		w.apply(h, d)
 	}
@@ -78,7 +78,7 @@ func (w *world) create(h *v1alpha1.WindowsHost) bool {
 }
 
 // recordPools returns the pools whose status could not be written.
-func (w *world) recordPools(j fleet.Judgement) map[string]bool {
+func (w *world) recordPools(j fleet.Result) map[string]bool {
 	unrecorded := map[string]bool{}
 	for _, name := range sortedKeys(w.view.Pools) {
 		target, status := w.view.Pools[name], j.Pools[name]
@@ -94,9 +94,9 @@ func (w *world) recordPools(j fleet.Judgement) map[string]bool {
 	return unrecorded
 }
 
-func (w *world) input(h *v1alpha1.WindowsHost, verdict *hostview.Verdict) hostview.Input {
+func (w *world) input(h *v1alpha1.WindowsHost, result *hostview.FleetResult) hostview.Input {
 	in := hostview.Input{
-		Now: w.now, Host: h, Pools: w.view.Pools, Verdict: verdict, Revisions: w.view.Revisions,
+		Now: w.now, Host: h, Pools: w.view.Pools, Fleet: result, Revisions: w.view.Revisions,
 		ServerVersion: cluster.Version, LeadingSince: w.leadingSince, Work: *w.work(h), NewID: w.id,
 		WMCO: w.view.Cluster.WMCO, NodeCA: nodeCA().pem,
 	}

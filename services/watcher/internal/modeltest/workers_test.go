@@ -9,8 +9,8 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
-	"github.com/casement-project/casement/services/watcher/internal/dispatch"
 	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
+	"github.com/casement-project/casement/services/watcher/internal/jobs"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
@@ -37,10 +37,10 @@ func (w *world) runWorkers() {
 	})
 	w.deliver()
 	for _, h := range w.sortedHosts() {
-		if op := h.Status.Operation; op != nil && op.ClaimedAt == nil && dispatch.MayClaim(op, w.nodes[h.Status.NodeName]) && !w.unlucky() {
+		if op := h.Status.Operation; op != nil && op.ClaimedAt == nil && jobs.MayClaim(op, w.nodes[h.Status.NodeName]) && !w.unlucky() {
 			w.claim(h)
 		} else if op == nil && !w.wmcoRuns() && h.Status.Task == nil && h.Status.HostID != "" && w.rand.IntN(10) == 0 {
-			check := w.configure(v1alpha1.VerbProbe, dispatch.Reach(h, &w.pool().Spec, cluster.ID))
+			check := w.configure(v1alpha1.VerbProbe, jobs.Reach(h, &w.pool().Spec, cluster.ID))
 			w.work(h).ProbeWanted = w.work(h).ProbeWanted || h.Status.Retry == nil && hostfacts.News(&h.Status, check)
 		}
 	}
@@ -61,7 +61,7 @@ func (w *world) claim(h *v1alpha1.WindowsHost) {
 			w.fatalf("no assignment for %s: %v", h.Name, err)
 		}
 		c.assignment.Request.Sequence = c.sequence
-		if dispatch.Joins(h) {
+		if jobs.Joins(h) {
 			c.assignment.Request.JoinToken, h.Status.Join = "token", &v1alpha1.JoinCredential{Secret: w.id(), ID: w.id()}
 		}
 	}

@@ -19,8 +19,8 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/services/watcher/internal/dispatch"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/jobs"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
@@ -40,7 +40,7 @@ type world struct {
 	hosts    map[string]*v1alpha1.WindowsHost
 	nodes    map[string]*corev1.Node
 	leases   map[string]time.Time
-	view     *dispatch.View
+	view     *jobs.View
 	machines []*machine
 	dns      map[string]*machine
 	// listUID is the ConfigMap's.
@@ -69,7 +69,7 @@ func newWorld(t *testing.T, seed uint64, machines int) *world {
 		data: map[string]string{}, hosts: map[string]*v1alpha1.WindowsHost{}, nodes: map[string]*corev1.Node{},
 		leases: map[string]time.Time{}, dns: map[string]*machine{}, pinned: map[string]bool{},
 		pods: map[string]bool{}, listUID: "list",
-		view: &dispatch.View{Cluster: cluster, Pools: map[string]*pools.Target{}, Revisions: map[string]*plan.Revision{}},
+		view: &jobs.View{Cluster: cluster, Pools: map[string]*pools.Target{}, Revisions: map[string]*plan.Revision{}},
 	}
 	for i := range machines {
 		w.addMachine(fmt.Sprintf("win-%d", i+1))

@@ -71,7 +71,7 @@ func chooseNetwork(pool *v1alpha1.WindowsPool, in Inputs) networkChoice {
 	choice := networkChoice{Network: Network{Mode: chooseMode(pool, in)}}
 	if choice.Mode == v1alpha1.NetworkExternal {
 		if pool.Spec.Network.Mode == "" {
-			choice.judgeExternal(pool.Name, state, in.Nodes)
+			choice.evaluateExternal(pool.Name, state, in.Nodes)
 		}
 		return choice
 	}
@@ -104,8 +104,8 @@ func chooseMode(pool *v1alpha1.WindowsPool, in Inputs) v1alpha1.NetworkMode {
 	return suited
 }
 
-// judgeExternal is for a pool that did not ask for that mode. One that did is left to its owner.
-func (c *networkChoice) judgeExternal(pool string, state *podnetwork.State, stage Nodes) {
+// evaluateExternal is for a pool that did not ask for that mode. One that did is left to its owner.
+func (c *networkChoice) evaluateExternal(pool string, state *podnetwork.State, stage Nodes) {
 	if suited := state.Mode(pool); suited != v1alpha1.NetworkExternal {
 		c.notice = reason.NetworkUnmanaged.Findingf(
 			"the cluster runs %s and no DaemonSet runs kube-proxy on Windows, but pool %s has nodes and so stays in mode external", suited, pool)

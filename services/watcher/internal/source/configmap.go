@@ -16,7 +16,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/inventory"
-	"github.com/casement-project/casement/services/watcher/internal/mirror"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
 // missingGrace is how long a ConfigMap may be gone before that removes anything: kubectl replace --force deletes it first.
@@ -27,8 +27,8 @@ type ConfigMap struct {
 	// Client reads with no cache.
 	Client    client.Client
 	Namespace string
-	Instances *mirror.Mirror[*corev1.ConfigMap]
-	Hosts     *mirror.Mirror[*v1alpha1.WindowsHost]
+	Instances *cache.Cache[*corev1.ConfigMap]
+	Hosts     *cache.Cache[*v1alpha1.WindowsHost]
 	Events    record.EventRecorder
 
 	parsed *corev1.ConfigMap

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/casement-project/casement/api/v1alpha1"
-	"github.com/casement-project/casement/services/watcher/internal/mirror"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
 // Direct looks after WindowsHosts that people create themselves. Only these have a finalizer:
@@ -19,7 +19,7 @@ import (
 type Direct struct {
 	// Client reads with no cache.
 	Client client.Client
-	Hosts  *mirror.Mirror[*v1alpha1.WindowsHost]
+	Hosts  *cache.Cache[*v1alpha1.WindowsHost]
 
 	// confirmed holds hosts that were deleted one by one, not along with their CRD.
 	confirmed map[types.UID]bool

@@ -14,8 +14,8 @@ func phaseOf(v *hostview.View, ofTask v1alpha1.Phase, why reason.Code) v1alpha1.
 		return v1alpha1.PhaseRemoving
 	case s.HostID == "":
 		return unacceptedPhase(why)
-	case v.Verdict.Inherits != nil:
-		return s.Phase // Its Node comes with the next verdict.
+	case v.Fleet.Inherits != nil:
+		return s.Phase // Its Node comes with the next result.
 	case v.In(v1alpha1.TaskMaintenance):
 		return maintenancePhase(v)
 	case v.In(v1alpha1.TaskRestore) && v.At(v1alpha1.StepRelease) && s.Phase != "":

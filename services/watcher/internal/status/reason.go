@@ -32,7 +32,7 @@ func mostPressing(v *hostview.View, ofStep reason.Finding) reason.Finding {
 // ofEntry is what holds a removal, or what is wrong with an entry that stays.
 func ofEntry(v *hostview.View) reason.Finding {
 	if v.Host.Leaving() {
-		return v.Verdict.Wait
+		return v.Fleet.Wait
 	}
 	if message := v.Host.Annotations[v1alpha1.AnnotationEntryError]; message != "" {
 		return reason.Finding{Code: reason.InvalidEntry, Message: message}

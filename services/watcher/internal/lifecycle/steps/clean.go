@@ -13,7 +13,7 @@ func clean(v *hostview.View) Result {
 	switch {
 	case v.Succeeded == v1alpha1.VerbRemove:
 		return done()
-	case !v.Verdict.MayRemove:
+	case !v.Fleet.MayRemove:
 		return Result{Cancel: true}
 	case v.Asked(v1alpha1.ActionAbandon):
 		return done()

@@ -22,10 +22,10 @@ func decide(v *hostview.View) Result {
 	switch facts := v.Status.Facts; {
 	case facts == nil:
 		return repeat()
-	case v.Verdict.Refusal.Found():
-		return refuse(v.Verdict.Refusal)
-	case v.Verdict.Replaces != nil:
-		return replaceNode(v.Verdict.Replaces)
+	case v.Fleet.Refusal.Found():
+		return refuse(v.Fleet.Refusal)
+	case v.Fleet.Replaces != nil:
+		return replaceNode(v.Fleet.Replaces)
 	case facts.HostID != "" && !hostIDForm.MatchString(facts.HostID):
 		return Result{Finding: reason.ForeignCluster.Findingf("%s holds a host ID that Casement did not make", v.Host.Spec.Address)}
 	}
@@ -55,10 +55,10 @@ func accept(v *hostview.View, s *v1alpha1.HostStatus) {
 	if s.HostID == "" {
 		s.HostID = v.NewID()
 	}
-	s.NodeName = v.Verdict.NodeName
+	s.NodeName = v.Fleet.NodeName
 	s.Trusted = false
 
-	node := v.Verdict.Adopts
+	node := v.Fleet.Adopts
 	if node != nil {
 		s.AdoptedNode = string(node.UID)
 	} else if nodes.BelongsTo(v.Node, s.HostID) {

@@ -17,7 +17,7 @@ func TestDecide(t *testing.T) {
 	})
 }
 
-func replacesNode(v *hostview.View) { v.Verdict.Replaces = v.Node }
+func replacesNode(v *hostview.View) { v.Fleet.Replaces = v.Node }
 
 func TestOnlyAnAcceptedHostGetsAnID(t *testing.T) {
 	if id := recorded(Decide, unaccepted).HostID; id != "newid001" {

@@ -21,7 +21,7 @@ var DrainForRemoval = Step{Name: v1alpha1.StepDrain, Activity: "evicting pods", 
 // maxDrainErrors is how often a drain may fail for another cause than a disruption budget.
 const maxDrainErrors = 5
 
-func mayRemove(v *hostview.View) bool { return v.Verdict.MayRemove }
+func mayRemove(v *hostview.View) bool { return v.Fleet.MayRemove }
 
 func drain(v *hostview.View) Result {
 	if v.Failed.Code == reason.DrainBlocked || v.Failed.Code == reason.DrainFailed && v.Status.Retry.Attempts >= maxDrainErrors {
@@ -48,7 +48,7 @@ func drain(v *hostview.View) Result {
 }
 
 func drainForRemoval(v *hostview.View) Result {
-	if !v.Verdict.MayRemove {
+	if !v.Fleet.MayRemove {
 		return Result{Cancel: true}
 	}
 	// What a disruption budget keeps on a dead node is not running anyway.

@@ -18,9 +18,9 @@ var ProbeCordonedHost = Step{Name: v1alpha1.StepProbe, Activity: "looking at the
 
 func probeNewHost(v *hostview.View) Result {
 	if v.Pool.Revision == nil {
-		return Result{Finding: cmp.Or(v.Verdict.Refusal, v.Pool.Fault)}
+		return Result{Finding: cmp.Or(v.Fleet.Refusal, v.Pool.Fault)}
 	}
-	r := probe(v).noting(v.Verdict.Refusal)
+	r := probe(v).noting(v.Fleet.Refusal)
 	r.Yield = true
 	return r
 }

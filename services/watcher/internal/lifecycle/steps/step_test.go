@@ -43,9 +43,9 @@ func viewAt(step Step, changes ...change) *hostview.View {
 	node := &corev1.Node{Spec: corev1.NodeSpec{Unschedulable: true}, Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{ready}}}
 	v := hostview.New(hostview.Input{
 		Now: now, Host: host, Lease: now, PodsKnown: true, Work: hostview.Work{Contacted: true},
-		Verdict: &hostview.Verdict{Node: node, MayRemove: true},
-		Pools:   map[string]*pools.Target{v1alpha1.DefaultPool: {Pool: &v1alpha1.WindowsPool{}, Revision: &plan.Revision{Name: "new"}}},
-		NewID:   func() string { return "newid001" },
+		Fleet: &hostview.FleetResult{Node: node, MayRemove: true},
+		Pools: map[string]*pools.Target{v1alpha1.DefaultPool: {Pool: &v1alpha1.WindowsPool{}, Revision: &plan.Revision{Name: "new"}}},
+		NewID: func() string { return "newid001" },
 	})
 	for _, apply := range changes {
 		apply(v)
@@ -131,7 +131,7 @@ func nodeIs(status corev1.ConditionStatus) change {
 }
 
 func refused(code reason.Code) change {
-	return func(v *hostview.View) { v.Verdict.Refusal = reason.Finding{Code: code} }
+	return func(v *hostview.View) { v.Fleet.Refusal = reason.Finding{Code: code} }
 }
 
 func overdue(v *hostview.View)       { v.Status.Task.Deadline = new(metav1.NewTime(now)) }
@@ -144,7 +144,7 @@ func unhealthy(v *hostview.View)     { v.Status.Facts.Healthy = false }
 func onOldRevision(v *hostview.View) { v.Status.Facts.Revision = "old" }
 func staleLease(v *hostview.View)    { v.Lease = now.Add(-time.Minute) }
 func unaccepted(v *hostview.View)    { v.Status.HostID = "" }
-func removalHeld(v *hostview.View)   { v.Verdict.MayRemove = false }
+func removalHeld(v *hostview.View)   { v.Fleet.MayRemove = false }
 func invalidPool(v *hostview.View)   { v.Pool.Fault = reason.Finding{Code: reason.PoolInvalid} }
 func needsReboot(v *hostview.View)   { v.Status.StagedNeedsReboot = true }
 func noSoak(v *hostview.View)        { v.Spec.Rollout.MinReadySeconds = new(int32(0)) }

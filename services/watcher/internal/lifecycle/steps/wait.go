@@ -22,7 +22,7 @@ func wait(v *hostview.View) Result {
 		// The fleet pass must first count a node that exists already.
 		return Result{Outcome: Done, Yield: v.Node != nil || v.Status.AdoptedNode != "" || v.Host.Leaving()}
 	}
-	refusal := v.Verdict.Refusal
+	refusal := v.Fleet.Refusal
 	interval := refusedInterval
 	if refusal.Code == reason.Duplicate || refusal.Code == reason.AwaitingMigration {
 		interval = restingInterval

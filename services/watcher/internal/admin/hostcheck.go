@@ -1,0 +1,184 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/bus"
+	"github.com/casement-project/casement/internal/inventory"
+	"github.com/casement-project/casement/internal/operate"
+	"github.com/casement-project/casement/internal/text"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
+	"github.com/casement-project/casement/services/watcher/internal/jobs"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
+	"github.com/casement-project/casement/services/watcher/internal/preflight"
+)
+
+const (
+	// adHocLimit leaves a configurator time to download the payload that a check verifies.
+	adHocLimit = 10 * time.Minute
+	maxMessage = 1000
+)
+
+// GetLog has a configurator fetch the end of a log.
+func (s *server) GetLog(ctx context.Context, r *casementv1.GetLogRequest) (*casementv1.GetLogResponse, error) {
+	if r.GetService() == "" {
+		return nil, status.Error(codes.InvalidArgument, "no service is named")
+	}
+	h, err := s.FindHost(ctx, r.GetHost())
+	if err != nil {
+		return nil, err
+	}
+	if h.Status.HostID == "" {
+		return nil, status.Errorf(codes.FailedPrecondition, "%s has not been accepted, so it has no logs", h.Name)
+	}
+	pool, err := s.FindPool(ctx, h.PoolName())
+	if err != nil {
+		return nil, err
+	}
+	var system corev1.Namespace
+	if err := s.Client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
+		return nil, operate.Status(err)
+	}
+	a := jobs.Reach(h, &pool.Spec, string(system.UID))
+	a.Request.Log = &casementv1.LogQuery{Service: r.GetService(), Lines: r.GetLines()}
+	outcome, err := s.run(ctx, h, casementv1.Verb_VERB_LOGS, a)
+	if err != nil {
+		return nil, err
+	}
+	if f := outcome.GetFailure(); f != nil {
+		code := codes.FailedPrecondition
+		if reason.Code(f.GetReason()).BarsAccess() {
+			code = codes.Unavailable
+		}
+		return nil, status.Errorf(code, "%s: %s", h.Name, text.Line(f.GetMessage(), maxMessage))
+	}
+	return &casementv1.GetLogResponse{Text: text.Block(string(outcome.GetLog()))}, nil
+}
+
+// CheckHost probes a machine and judges it as a join would, recording nothing.
+func (s *server) CheckHost(ctx context.Context, r *casementv1.CheckHostRequest) (*casementv1.CheckHostResponse, error) {
+	h, listed, err := s.candidate(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	n, err := s.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.check(ctx, n, h, !listed || h.Status.LeftToWMCO)
+}
+
+// check puts what it learns in n and h, so both must be the caller's own.
+func (s *server) check(ctx context.Context, n *snapshot, h *v1alpha1.WindowsHost, leaveNoTrace bool) (*casementv1.CheckHostResponse, error) {
+	target := n.targets[h.PoolName()]
+	switch {
+	case target == nil:
+		return nil, status.Errorf(codes.NotFound, "there is no pool %q", h.PoolName())
+	case target.Fault.Found():
+		return nil, status.Error(codes.FailedPrecondition, target.Fault.Message)
+	}
+	a := jobs.Reach(h, &target.Pool.Spec, n.cluster.ID)
+	a.LeaveNoTrace = leaveNoTrace
+	jobs.AskForPreflight(a.GetRequest(), target)
+	a.Request.Checks.Challenge = rand.Text()
+	outcome, err := s.run(ctx, h, casementv1.Verb_VERB_PROBE, a)
+	if err != nil {
+		return nil, err
+	}
+	return n.evaluateProbe(h, outcome, a.GetRequest().GetChecks().GetChallenge()), nil
+}
+
+// candidate is the host that a check is about: a listed one, or one made up for the purpose.
+func (s *server) candidate(ctx context.Context, r *casementv1.CheckHostRequest) (h *v1alpha1.WindowsHost, listed bool, err error) {
+	h, err = s.FindHost(ctx, r.GetAddress())
+	if listed = err == nil; status.Code(err) == codes.NotFound {
+		h = &v1alpha1.WindowsHost{
+			ObjectMeta: metav1.ObjectMeta{Name: inventory.HostName(r.GetAddress()), CreationTimestamp: metav1.Now()},
+			Spec:       v1alpha1.HostSpec{Address: r.GetAddress(), User: "Administrator"},
+		}
+	} else if err != nil {
+		return nil, false, err
+	}
+	spec := &h.Spec
+	spec.User, spec.Port, spec.HostKey = cmp.Or(r.GetUser(), spec.User), cmp.Or(r.GetPort(), spec.Port), cmp.Or(r.GetHostKey(), spec.HostKey)
+	spec.Pool, spec.Site = cmp.Or(r.GetPool(), spec.Pool), cmp.Or(r.GetSite(), spec.Site)
+	if err := inventory.ValidateHost(*spec); err != nil {
+		return nil, false, status.Error(codes.InvalidArgument, err.Error())
+	}
+	return h, listed, nil
+}
+
+func (n *snapshot) evaluateProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Outcome, challenge string) *casementv1.CheckHostResponse {
+	response := &casementv1.CheckHostResponse{HostKeyFingerprint: nodes.Fingerprint(outcome.GetHostKey())}
+	fault := func(code reason.Code, message string) {
+		response.Faults = append(response.Faults, &casementv1.Failure{Reason: text.Line(string(code), 64), Message: text.Line(message, maxMessage)})
+	}
+	if f := outcome.GetFailure(); f != nil {
+		found := reason.Finding{Code: reason.Code(f.GetReason()), Message: text.Line(f.GetMessage(), maxMessage/2)}
+		fault(found.Code, found.Advice(h.Name, h.PoolName()))
+		return response
+	}
+	facts := hostfacts.From(outcome)
+	response.NodeName, response.WindowsVersion = nodes.NameFor(h.Spec, facts), facts.WindowsVersion
+	response.NodeIp = cmp.Or(h.Spec.NodeIP, h.Status.NodeIP, facts.PreferredAddress)
+	if hold := n.targets[h.PoolName()].Hold; hold.Found() {
+		fault(hold.Code, hold.Advice(h.Name, h.PoolName()))
+	}
+	if facts.RunsWMCO() {
+		n.rehearseMove(h, probe{outcome, challenge}, response)
+		return response
+	}
+	for _, message := range preflight.Check(h.Spec, outcome, n.targets[h.PoolName()].Revision, n.cluster.Version) {
+		fault(reason.PreflightFailed, message)
+	}
+	if refusal := n.refusalOf(h, facts, outcome.GetHostKey()); refusal.Found() {
+		fault(refusal.Code, refusal.Message)
+	}
+	return response
+}
+
+// refusalOf says why the fleet would not accept a machine, once its migration is asked for.
+func (n *snapshot) refusalOf(h *v1alpha1.WindowsHost, facts *v1alpha1.Facts, hostKey string) reason.Finding {
+	h.Status.Facts, h.Status.HostKey = facts, hostKey
+	n.hosts[h.Name] = h
+	if refusal := n.evaluate()[h.Name].Refusal; refusal.Code != reason.AwaitingMigration {
+		return refusal
+	}
+	return reason.Finding{}
+}
+
+// run only looks: it never rotates the SSH key.
+func (s *server) run(ctx context.Context, h *v1alpha1.WindowsHost, verb casementv1.Verb, a *casementv1.HostAssignment) (*casementv1.Outcome, error) {
+	limit := adHocLimit
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)*9/10) // In time to tell the caller why.
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	a.RotateKey = false
+	outcome, err := s.options.AdHoc.Run(ctx, h.Name, h.SiteName(), verb, a)
+	switch fault := s.options.AdHoc.Versions.Fault(bus.Configurator(h.SiteName()), time.Now()); {
+	case errors.Is(err, jobs.ErrNoWorker) && fault.Found():
+		return nil, status.Error(codes.Unavailable, fault.Advice(h.Name, h.PoolName()))
+	case errors.Is(err, jobs.ErrNoWorker):
+		return nil, status.Errorf(codes.Unavailable, "no configurator of site %s took the job", h.SiteName())
+	case err != nil && ctx.Err() != nil:
+		return nil, status.Errorf(codes.DeadlineExceeded, "there was no answer from %s in %s", h.Spec.Address, limit.Round(time.Second))
+	case err != nil:
+		return nil, status.Errorf(codes.Unavailable, "NATS did not take the job: %v", err)
+	}
+	return outcome, nil
+}

@@ -1,0 +1,114 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/bus"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+)
+
+// announceHost tells of what a status write changed. A wait is told once, when it begins.
+func (r *reconciler) announceHost(before, after *v1alpha1.WindowsHost) {
+	was, is := transitionOf(before), transitionOf(after)
+	sameState := was.GetPhase() == is.GetPhase() && was.GetReason() == is.GetReason()
+	if !sameState {
+		r.kubeEvent(after, after.Status.Reason, is.GetPhase(), cmp.Or(is.GetMessage(), "node "+is.GetNodeName()+" is "+is.GetPhase()))
+	}
+	if !sameState || was.GetTask() != is.GetTask() || was.GetStep() != is.GetStep() {
+		r.tell(after, summary(is.GetPhase(), is.GetReason(), is.GetMessage()), &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
+	}
+	for action, value := range after.Status.Handled {
+		if _, known := before.Status.Handled[action]; !known {
+			name := strings.TrimPrefix(string(action), "casement.dev/")
+			r.tell(after, fateOf(action, &after.Status)+": "+name, &casementv1.Event{Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}}})
+		}
+	}
+	if old, f := before.Status.Facts, after.Status.Facts; old != nil && f != nil && f.RepairCount > old.RepairCount {
+		fresh := f.Repairs[len(f.Repairs)-int(min(f.RepairCount-old.RepairCount, int64(len(f.Repairs)))):]
+		message := "the agent repaired drift: " + strings.Join(fresh, "; ")
+		r.Events.Event(after, corev1.EventTypeWarning, "Repaired", message)
+		is.Message = message
+		r.tell(after, message, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
+	}
+}
+
+// fateOf says what became of an action that was handled.
+func fateOf(action v1alpha1.Action, s *v1alpha1.HostStatus) string {
+	if action == v1alpha1.ActionFinishMigration && (s.Facts == nil || s.Facts.Migration != "") {
+		return "dropped, since the host has not moved"
+	}
+	return "carried out"
+}
+
+func (r *reconciler) announceGone(h *v1alpha1.WindowsHost, nodeDeleted bool) {
+	message := "the entry is gone; no Node was deleted"
+	if nodeDeleted {
+		message = "node " + h.Status.NodeName + " is removed"
+	}
+	r.Events.Event(h, corev1.EventTypeNormal, "Removed", message)
+	gone := &casementv1.Transition{Phase: "Removed", Message: message, NodeName: h.Status.NodeName}
+	r.tell(h, "Removed: "+message, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: gone}})
+}
+
+func (r *reconciler) announcePool(before, after *v1alpha1.WindowsPool) {
+	was, is := before.Status, after.Status
+	if was.Reason == is.Reason && was.Revision == is.Revision && was.Updated == is.Updated {
+		return
+	}
+	message := cmp.Or(is.Message, fmt.Sprintf("%d of %d hosts run revision %s", is.Updated, is.Hosts, is.Revision))
+	if was.Reason != is.Reason {
+		r.kubeEvent(after, is.Reason, "Settled", message)
+	}
+	rollout := &casementv1.Rollout{Revision: is.Revision, Reason: string(is.Reason), Message: is.Message, Hosts: is.Hosts, Updated: is.Updated}
+	r.publishEvent(&casementv1.Event{Pool: after.Name, Summary: summary(string(is.Reason), "", message), Body: &casementv1.Event_Rollout{Rollout: rollout}})
+}
+
+func transitionOf(h *v1alpha1.WindowsHost) *casementv1.Transition {
+	s := h.Status
+	t := &casementv1.Transition{Phase: string(s.Phase), Reason: string(s.Reason), Message: s.Message, NodeName: s.NodeName, Revision: s.Revision}
+	if s.Task != nil {
+		t.Task, t.Step, t.Revision = string(s.Task.Kind), string(s.Task.Step), cmp.Or(s.Task.Revision, s.Revision)
+	}
+	// A refused host goes round its steps for as long as it is refused.
+	if s.Task != nil && s.Task.Kind == v1alpha1.TaskIdentify {
+		t.Step = string(v1alpha1.StepProbe)
+	}
+	return t
+}
+
+func summary(state, why, message string) string {
+	if why != "" {
+		state += " (" + why + ")"
+	}
+	if state == "" || message == "" {
+		return state + message
+	}
+	return state + ": " + message
+}
+
+func (r *reconciler) kubeEvent(object runtime.Object, why reason.Code, otherwise, message string) {
+	kind := corev1.EventTypeNormal
+	if why != "" && why.Class() != reason.Waiting {
+		kind = corev1.EventTypeWarning
+	}
+	r.Events.Event(object, kind, cmp.Or(string(why), otherwise), message)
+}
+
+func (r *reconciler) tell(h *v1alpha1.WindowsHost, summary string, e *casementv1.Event) {
+	e.Host, e.Pool, e.Summary = h.Name, h.PoolName(), summary
+	r.publishEvent(e)
+}
+
+func (r *reconciler) publishEvent(e *casementv1.Event) {
+	r.Log.Info(e.GetSummary(), "host", e.GetHost(), "pool", e.GetPool())
+	if err := bus.Announce(r.JetStream.Conn(), bus.Watcher, e); err != nil {
+		r.Log.Debug("event not published", "error", err)
+	}
+}

@@ -1,0 +1,44 @@
+package jobs
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/casement-project/casement/internal/bus"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+)
+
+// outcomeReach is how far back a new leader looks for outcomes that its predecessor did not record.
+// Work that ended earlier is done again, which is safe.
+const outcomeReach = 10 * time.Minute
+
+// Listen feeds workers' events to the memory, and calls news for each that matters, until stop is called.
+func (d *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news func()) (stop func(), err error) {
+	consumer, err := js.OrderedConsumer(ctx, bus.EventsStream, jetstream.OrderedConsumerConfig{
+		FilterSubjects: []string{bus.EventSubject("*", "*", bus.TypeOutcome), bus.EventSubject("*", bus.Drainer, "progress")},
+		DeliverPolicy:  jetstream.DeliverByStartTimePolicy,
+		OptStartTime:   new(time.Now().Add(-outcomeReach)),
+	})
+	if err != nil {
+		return nil, err
+	}
+	consuming, err := consumer.Consume(func(msg jetstream.Msg) {
+		subject := strings.Split(msg.Subject(), ".")
+		event := new(casementv1.Event)
+		// A message with this header is the server's answer to a direct get, which anyone who may ask can aim anywhere.
+		if msg.Headers().Get("Nats-Stream") != "" || proto.Unmarshal(msg.Data(), event) != nil || subject[2] != bus.HostToken(event.GetHost()) {
+			return
+		}
+		if d.Memory.hear(d.Hosts.Get(event.GetHost()), bus.User(subject[3]), event) {
+			news()
+		}
+	}, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second))
+	if err != nil {
+		return nil, err
+	}
+	return consuming.Stop, nil
+}

@@ -1,0 +1,74 @@
+package jobs
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/bus"
+	"github.com/casement-project/casement/internal/natsd"
+)
+
+func TestAJobThatItsQueuePassedOverIsQueuedAgain(t *testing.T) {
+	ctx := t.Context()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	h := hostWithStage(false)
+	worker := WorkerFor(h)
+	options, err := natsd.Options(t.TempDir(), map[bus.User]string{bus.Watcher: "secret", worker: "secret"})
+	must(err)
+	options.Port = server.RANDOM_PORT
+	broker, err := natsd.Start(options)
+	must(err)
+	t.Cleanup(func() { broker.Shutdown(); broker.WaitForShutdown() })
+	connect := func(user bus.User) jetstream.JetStream {
+		conn, err := nats.Connect(broker.ClientURL(), nats.UserInfo(string(user), "secret"), nats.CustomInboxPrefix(user.Inbox()))
+		must(err)
+		t.Cleanup(conn.Close)
+		js, err := jetstream.New(conn)
+		must(err)
+		return js
+	}
+
+	q := NewQueue(connect(bus.Watcher), bus.Storage{Replicas: 1, MaxEventBytes: 1 << 20}, slog.New(slog.DiscardHandler))
+	q.Want(map[string]*v1alpha1.WindowsHost{h.Name: h})
+	begin := func() *session {
+		s := q.newSession()
+		must(s.open(ctx))
+		must(s.fill(ctx))
+		return s
+	}
+	checkLate := func(s *session) error {
+		for _, job := range s.queued {
+			job.checked = time.Time{}
+		}
+		return s.check(ctx)
+	}
+
+	s := begin()
+	must(checkLate(s)) // A job that only waits for a worker is left alone.
+	_, err = s.stream.ResetConsumerToSequence(ctx, string(worker), 20)
+	must(err)
+	if checkLate(s) == nil {
+		t.Fatal("the check missed a job that no worker can get")
+	}
+
+	s = begin()
+	consumer, err := connect(worker).Consumer(ctx, bus.JobsStream, string(worker))
+	must(err)
+	patient, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	_, err = consumer.Next(jetstream.FetchContext(patient))
+	must(err)
+	must(checkLate(s)) // So is one that a worker has, and has yet to claim.
+}

@@ -1,0 +1,176 @@
+// Package machineapi turns OpenShift's Windows Machines into WindowsHosts, keeps the user data that they boot with,
+// and replaces, with consent, those that a change of key has locked Casement out of.
+package machineapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	machinev1 "github.com/openshift/api/machine/v1beta1"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/openshift"
+	"github.com/casement-project/casement/internal/plan"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
+)
+
+// Options are what a Source works with.
+type Options struct {
+	Client client.WithWatch
+	Hosts  *cache.Cache[*v1alpha1.WindowsHost]
+	Events record.EventRecorder
+	// Stale is raised when Sync should be called again.
+	Stale cache.Signal
+	// AddressTimeout is how long a Machine may have no address before it counts as stuck.
+	AddressTimeout time.Duration
+}
+
+// Source keeps WindowsHosts in step with Machines. It watches nothing until a cluster is seen to have them.
+type Source struct {
+	Options
+	watch    func()
+	machines *cache.Cache[*machinev1.Machine]
+	sets     *cache.Cache[*machinev1.MachineSet]
+	userData *cache.Cache[*corev1.Secret]
+
+	keys keys
+	// bornWith is the key of the time when each Machine was first seen, until its WindowsHost records that.
+	bornWith map[types.UID]string
+	// told is the last warning given of each stuck Machine.
+	told map[types.UID]string
+}
+
+// NewSource returns a source that lasts until ctx ends.
+func NewSource(ctx context.Context, o Options) *Source {
+	s := &Source{Options: o}
+	s.watch = sync.OnceFunc(func() {
+		s.machines = cache.Start(ctx, o.Client, &machinev1.Machine{}, &machinev1.MachineList{}, cache.Options[*machinev1.Machine]{
+			Namespace: openshift.MachineNamespace, Changed: cache.Notifying[*machinev1.Machine](o.Stale),
+			Trim: func(m *machinev1.Machine) { m.Spec.ProviderSpec.Value, m.Status.ProviderStatus = nil, nil },
+		})
+		s.sets = cache.Start(ctx, o.Client, &machinev1.MachineSet{}, &machinev1.MachineSetList{}, cache.Options[*machinev1.MachineSet]{
+			Namespace: openshift.MachineNamespace, Changed: cache.Notifying[*machinev1.MachineSet](o.Stale),
+		})
+		s.userData = cache.Start(ctx, o.Client, &corev1.Secret{}, &corev1.SecretList{}, cache.Options[*corev1.Secret]{
+			Namespace: openshift.MachineNamespace, Name: openshift.UserDataSecret, Changed: cache.Notifying[*corev1.Secret](o.Stale),
+		})
+		go func() {
+			if cache.AwaitSync(ctx, s.synced) == nil {
+				o.Stale.Notify()
+			}
+		}()
+	})
+	return s
+}
+
+func (s *Source) synced() bool { return s.machines.Synced() && s.sets.Synced() && s.userData.Synced() }
+
+// Input is what a round knows.
+type Input struct {
+	Now     time.Time
+	Cluster plan.Cluster
+	// Key is the SSH key's Secret, or nil.
+	Key   *corev1.Secret
+	Nodes map[string]*corev1.Node
+}
+
+// Report is what has no WindowsHost to show it.
+type Report struct {
+	Stuck []Stuck
+	// Wake is when time alone changes the report; zero for never.
+	Wake time.Time
+}
+
+// Sync brings the hosts up to date. After an error the report still holds, and Sync should be called again soon.
+func (s *Source) Sync(ctx context.Context, in Input) (Report, error) {
+	if !in.Cluster.MachineAPI || in.Cluster.OpenShift.Platform == "" {
+		return Report{}, nil
+	}
+	if s.watch(); !s.synced() {
+		return Report{}, nil
+	}
+	s.keys.read(in.Key)
+	w := world{
+		now: in.Now, platform: in.Cluster.OpenShift.Platform, keys: s.keys, nodes: in.Nodes,
+		machines: s.machines.All(), sets: s.sets.All(), hosts: s.Hosts.All(),
+	}
+	maps.DeleteFunc(w.machines, func(_ string, m *machinev1.Machine) bool { return !isWindows(m) })
+	w.bornWith = s.noteBirths(w.machines)
+
+	var errs []error
+	// WMCO would answer new user data by replacing every Machine.
+	if in.Cluster.WMCO == "" && !w.leftToWMCO() && s.keys.current != nil {
+		err := s.keepUserData(ctx, w.platform)
+		// A replacement must boot with the new key.
+		w.mayReplace, errs = err == nil, append(errs, err)
+	}
+	replace, holds := w.replacements()
+	errs = append(errs, s.apply(ctx, w.changes(holds)))
+	for _, m := range replace {
+		errs = append(errs, s.replace(ctx, m))
+	}
+	report := w.stuck(s.AddressTimeout)
+	s.warn(report.Stuck)
+	return report, errors.Join(errs...)
+}
+
+func (s *Source) noteBirths(machines map[string]*machinev1.Machine) map[types.UID]string {
+	born := make(map[types.UID]string, len(machines))
+	for _, m := range machines {
+		if born[m.UID] = s.bornWith[m.UID]; born[m.UID] == "" {
+			born[m.UID] = s.keys.fingerprint
+		}
+	}
+	s.bornWith = born
+	return born
+}
+
+// apply tries every change, whatever becomes of the others, and returns the first error.
+func (s *Source) apply(ctx context.Context, changes []change) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, c := range changes {
+		group.Go(func() (err error) {
+			if c.before == nil {
+				err = s.Hosts.Create(ctx, c.after)
+			} else {
+				_, err = s.Hosts.Patch(ctx, c.before, c.after)
+			}
+			if err != nil {
+				return fmt.Errorf("write WindowsHost %s: %w", c.after.Name, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (s *Source) replace(ctx context.Context, m *machinev1.Machine) error {
+	if err := s.machines.Delete(ctx, m); err != nil {
+		return fmt.Errorf("delete Machine %s: %w", m.Name, err)
+	}
+	s.Events.Event(m, corev1.EventTypeNormal, "MachineDeleted", "deleted for its MachineSet to replace: the SSH key was changed, and the Machine accepts none that Casement has")
+	return nil
+}
+
+// warn tells of each stuck Machine once, and again only when the cause changes.
+func (s *Source) warn(stuck []Stuck) {
+	told := make(map[types.UID]string, len(stuck))
+	for _, one := range stuck {
+		if told[one.Machine.UID] = one.Message; s.told[one.Machine.UID] != one.Message {
+			advice := reason.Finding{Code: reason.MachineNoAddress, Message: one.Message}.Advice("", one.Pool)
+			s.Events.Event(one.Machine, corev1.EventTypeWarning, string(reason.MachineNoAddress), advice)
+		}
+	}
+	s.told = told
+}

@@ -1,0 +1,88 @@
+package machineapi
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/openshift"
+	"github.com/casement-project/casement/internal/plan"
+	"github.com/casement-project/casement/internal/sshkey"
+)
+
+//go:embed userdata.ps1
+var script string
+
+// keys is the public side of the key Secret.
+type keys struct {
+	version string
+	// current is nil, and the fingerprints are empty, for a key that is missing or unreadable.
+	current               ssh.PublicKey
+	fingerprint, previous string
+	// previousUnreadable may be the very key that a Machine needs, badly pasted.
+	previousUnreadable bool
+}
+
+func (k *keys) read(secret *corev1.Secret) {
+	if secret == nil {
+		*k = keys{}
+		return
+	}
+	if k.version == secret.ResourceVersion {
+		return
+	}
+	*k = keys{version: secret.ResourceVersion}
+	if signer, err := sshkey.ParsePrivate(secret.Data[v1alpha1.PrivateKeyField]); err == nil {
+		k.current, k.fingerprint = signer.PublicKey(), ssh.FingerprintSHA256(signer.PublicKey())
+	}
+	if data := secret.Data[v1alpha1.PreviousKeyField]; len(data) > 0 {
+		signer, err := sshkey.ParsePrivate(data)
+		if k.previousUnreadable = err != nil; err == nil {
+			k.previous = ssh.FingerprintSHA256(signer.PublicKey())
+		}
+	}
+}
+
+// userData is wrapped as the platform's Machine provider expects.
+func userData(platform string, key ssh.PublicKey) []byte {
+	filled := strings.ReplaceAll(script, "@PUBLIC_KEY@", sshkey.Authorized(key))
+	if platform == plan.PlatformGCP {
+		return []byte(filled)
+	}
+	return []byte("<powershell>" + filled + "</powershell>\n<persist>true</persist>\n")
+}
+
+// keepUserData leaves any script that holds the present key exactly as it is. It may be a person's,
+// or WMCO's, which on coming back would replace every Machine over one changed byte.
+func (s *Source) keepUserData(ctx context.Context, platform string) (err error) {
+	key, before := s.keys.current, s.userData.Get(openshift.UserDataSecret)
+	if before != nil && bytes.Contains(before.Data[openshift.UserDataField], []byte(base64.StdEncoding.EncodeToString(key.Marshal()))) {
+		return nil
+	}
+	data := userData(platform, key)
+	if before == nil {
+		err = s.userData.Create(ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: openshift.MachineNamespace, Name: openshift.UserDataSecret},
+			Data:       map[string][]byte{openshift.UserDataField: data},
+		})
+	} else {
+		after := before.DeepCopy()
+		if after.Data == nil {
+			after.Data = map[string][]byte{}
+		}
+		after.Data[openshift.UserDataField] = data
+		_, err = s.userData.Patch(ctx, before, after)
+	}
+	if err != nil {
+		return fmt.Errorf("write Secret %s/%s: %w", openshift.MachineNamespace, openshift.UserDataSecret, err)
+	}
+	return nil
+}
