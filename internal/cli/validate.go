@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/casement-project/casement/internal/inventory"
+	"github.com/casement-project/casement/internal/inventory/celrules"
 	"github.com/casement-project/casement/internal/text"
 )
 
@@ -21,8 +22,8 @@ func newValidate() *cobra.Command {
 		Use:   "validate FILE...",
 		Short: "Check manifests without a cluster",
 		Long: `Check the windows-instances ConfigMap, the cloud-private-key Secret,
-WindowsHosts and WindowsPools. FILE is YAML or JSON, in UTF-8 or UTF-16; "-" is
-standard input.
+WindowsHosts and WindowsPools. FILE is YAML or JSON, in UTF-8 or in UTF-16 with
+a byte-order mark; "-" is standard input.
 
 Each valid host is printed as "address user", sorted. Faults go to standard
 error and make the exit code 1.`,
@@ -68,12 +69,12 @@ func readManifests(cmd *cobra.Command, files ...string) (*inventory.Manifests, e
 
 func readManifestFile(name string, stdin io.Reader) *inventory.Manifests {
 	if name == "-" {
-		return inventory.ReadManifests("stdin", stdin)
+		return inventory.ReadManifestsWithRules("stdin", stdin, celrules.Compile)
 	}
 	file, err := os.Open(name)
 	if err != nil {
 		return &inventory.Manifests{Faults: []error{err}}
 	}
 	defer file.Close()
-	return inventory.ReadManifests(name, file)
+	return inventory.ReadManifestsWithRules(name, file, celrules.Compile)
 }

@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 
+	goyaml "go.yaml.in/yaml/v2"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 )
 
@@ -20,8 +24,6 @@ type document struct {
 	json []byte
 	err  error
 }
-
-var separator = regexp.MustCompile(`(?m)^(---|\.\.\.)([ \t]|$)`)
 
 // readDocuments splits a file of YAML documents or of JSON objects.
 func readDocuments(r io.Reader) ([]document, error) {
@@ -37,16 +39,41 @@ func readDocuments(r io.Reader) ([]document, error) {
 		return nil, err
 	}
 	var documents []document
-	line := 1
-	for _, part := range separator.Split(text, -1) {
-		if objects, ok := splitJSON(part, line); ok {
-			documents = append(documents, objects...)
-		} else if d := fromYAML(part, line); string(d.json) != "null" {
-			documents = append(documents, d)
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
+	for line := 1; ; {
+		part, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, nil
 		}
-		line += strings.Count(part, "\n")
+		if err != nil {
+			// The reader's error quotes the line, which may be part of a key.
+			return documents, inDocument(line, "a line starts with ---, and has more than a comment after it")
+		}
+		documents = append(documents, parseDocument(string(part), line)...)
+		line += bytes.Count(part, []byte("\n")) + 1
 	}
-	return documents, nil
+}
+
+// parseDocument returns the objects between two separators.
+func parseDocument(text string, line int) []document {
+	body := text
+	if strings.HasPrefix(body, "---") { // The reader keeps a separator that nothing precedes.
+		_, body, _ = strings.Cut(body, "\n")
+	}
+	body = strings.TrimLeft(body, "\n")
+	line += strings.Count(text[:len(text)-len(body)], "\n")
+	if objects, ok := splitJSON(body, line); ok {
+		return objects
+	}
+	if strings.TrimSpace(body) == "..." {
+		return nil
+	}
+	d := document{line: line}
+	d.json, d.err = fromYAML(body, line)
+	if string(d.json) == "null" {
+		return nil
+	}
+	return []document{d}
 }
 
 // splitJSON reports false for anything but a run of JSON values, of which YAML would read only the first.
@@ -70,18 +97,17 @@ func splitJSON(text string, line int) ([]document, bool) {
 	}
 }
 
-var (
-	yamlLine  = regexp.MustCompile(`\bline [0-9]+:`)
-	invisible = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
-)
+var invisible = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
 
-func fromYAML(text string, line int) document {
-	d := document{line: line + strings.Count(text[:len(text)-len(strings.TrimLeft(text, " \n"))], "\n")}
-	var err error
-	if d.json, err = yaml.YAMLToJSONStrict([]byte(text)); err == nil {
-		return d
+func fromYAML(text string, line int) ([]byte, error) {
+	data, err := yaml.YAMLToJSONStrict([]byte(text))
+	if err == nil && hasSecondValue(text) {
+		return nil, inDocument(line, "more follows the first object, and kubectl would ignore it: check the indentation, or put --- between them")
 	}
-	// The parser counts lines from the document's start, and one of its errors goes on to quote a value.
+	if err == nil {
+		return data, nil
+	}
+	// One of the parser's errors goes on to quote a value.
 	message, _, _ := strings.Cut(err.Error(), ", key: ")
 	if invisible.MatchString(text) {
 		message += "; look for a tab in the indentation, or a no-break space"
@@ -89,16 +115,19 @@ func fromYAML(text string, line int) document {
 	if strings.HasPrefix(text, "```") || strings.Contains(text, "\n```") {
 		message += "; delete the ``` lines that came with the copied text"
 	}
-	// The parser names no line for some faults, such as any on a document's first.
-	if !yamlLine.MatchString(message) {
-		message = "in the document from line 1: " + message
-	}
-	d.err = errors.New(yamlLine.ReplaceAllStringFunc(message, func(at string) string {
-		var n int
-		_, _ = fmt.Sscanf(at, "line %d:", &n) // The pattern has matched.
-		return fmt.Sprintf("line %d:", n+line-1)
-	}))
-	return d
+	return nil, inDocument(line, message)
+}
+
+// hasSecondValue finds what YAMLToJSON drops without a word, such as an object after "...".
+func hasSecondValue(text string) bool {
+	decoder := goyaml.NewDecoder(strings.NewReader(text))
+	var ignored any
+	return decoder.Decode(&ignored) == nil && !errors.Is(decoder.Decode(&ignored), io.EOF)
+}
+
+// inDocument names a document by its first line, from which the parser counts.
+func inDocument(line int, message string) error {
+	return fmt.Errorf("in the document from line %d: %s", line, message)
 }
 
 // ReadObjects returns each object of a file as JSON. The file is as for ReadManifests.

@@ -28,7 +28,9 @@ type Manifests struct {
 	// Faults each name the file, the object and the cause. They may hold any text from the file but a key or an entry's value.
 	Faults []error
 
-	seen map[string]bool
+	seen    map[string]bool
+	compile RuleCompiler
+	rules   map[*crdSchema]func(map[string]any) []error
 }
 
 // header is the part of an object that says how to read the rest.
@@ -46,10 +48,15 @@ type header struct {
 // errNotOurs marks an object that is for something else, such as a Deployment.
 var errNotOurs = errors.New("not Casement's")
 
-// ReadManifests checks a file of YAML or JSON, in UTF-8 or UTF-16, without a cluster.
-// A fault in one object or entry does not hide the others.
+// ReadManifests is ReadManifestsWithRules without the CRDs' CEL rules.
 func ReadManifests(file string, r io.Reader) *Manifests {
-	m := &Manifests{seen: map[string]bool{}}
+	return ReadManifestsWithRules(file, r, nil)
+}
+
+// ReadManifestsWithRules checks a file of YAML or JSON without a cluster.
+// A fault in one object or entry does not hide the others.
+func ReadManifestsWithRules(file string, r io.Reader, compile RuleCompiler) *Manifests {
+	m := &Manifests{seen: map[string]bool{}, compile: compile, rules: map[*crdSchema]func(map[string]any) []error{}}
 	documents, err := readDocuments(r)
 	if err != nil {
 		m.fault(file, err)

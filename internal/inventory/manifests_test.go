@@ -10,8 +10,9 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"sigs.k8s.io/yaml"
+
+	"github.com/casement-project/casement/internal/inventory/celrules"
 )
 
 const (
@@ -21,7 +22,9 @@ const (
 	poolHead      = "apiVersion: casement.dev/v1alpha1\nkind: WindowsPool\nmetadata: {name: a}\n"
 )
 
-func read(text string) *Manifests { return ReadManifests("f", strings.NewReader(text)) }
+func read(text string) *Manifests {
+	return ReadManifestsWithRules("f", strings.NewReader(text), celrules.Compile)
+}
 
 func TestEveryWayOfSavingManifestsGivesTheSameHosts(t *testing.T) {
 	clean := string(must(os.ReadFile("testdata/fleet.yaml")))
@@ -37,7 +40,6 @@ func TestEveryWayOfSavingManifestsGivesTheSameHosts(t *testing.T) {
 		"joined with marks": "\ufeff" + strings.ReplaceAll(crlf, "---\r\n", "---\r\n\ufeff"),
 		"PowerShell":        utf16(unicode.LittleEndian, unicode.UseBOM, crlf),
 		"big-endian":        utf16(unicode.BigEndian, unicode.UseBOM, crlf),
-		"UTF-16, no mark":   utf16(unicode.LittleEndian, unicode.IgnoreBOM, crlf),
 		"empty documents":   "---\n# nothing\n--- # hosts\n" + clean + "---\n...\n",
 		"JSON stream":       strings.Join(objects, "\n"),
 		"JSON documents":    strings.Join(objects, " # note\n---\n"),
@@ -70,7 +72,14 @@ func TestAFaultyManifestNamesItsCause(t *testing.T) {
 		{configMapHead + "data:\n\twin: username=a", "look for a tab"},
 		{configMapHead + "data: {win: username=Jos\xe9}", "line 4 is not UTF-8"},
 		{configMapHead + "data:\n" + many.String(), "the limit is 5000"},
-		{poolHead + "---\n" + configMapHead + "data:\n  win: username=a\n  win: username=b", `line 10: key "win" already set`},
+		{poolHead + "---\n" + configMapHead + "data:\n  win: username=a\n  win: username=b", `from line 5: yaml: unmarshal errors:
+  line 6: key "win" already set`},
+		{utf16(unicode.LittleEndian, unicode.IgnoreBOM, poolHead), "UTF-16 with a byte-order mark"},
+		{poolHead + "...\n" + hostHead, "more follows the first object"},
+		{" {apiVersion: v1, kind: Pod}\n" + hostHead, "more follows the first object"},
+		{poolHead + "--- {kind: a}", "has more than a comment after it"},
+		{"---\n---\n\n" + hostHead, "f:4: WindowsHost a"},
+		{strings.Replace(poolHead, "name: a", "name: a.b", 1), "WindowsPool a.b: the name must be at most 63"},
 		{configMapHead + "---\n" + configMapHead, "f:5: ConfigMap windows-instances: it is in the file twice"},
 		{strings.Replace(configMapHead, "instances", "instance", 1) + "data: {win: username=a}", "reads only the ConfigMap named"},
 		{strings.Replace(configMapHead, "ConfigMap", "ConfgMap", 1) + "data: {win: username=a}", "kind: ConfigMap"},
@@ -99,20 +108,10 @@ func TestAFaultyManifestNamesItsCause(t *testing.T) {
 	}
 }
 
-func TestEveryRuleOfTheCRDsIsCheckedOffline(t *testing.T) {
-	used := map[string]bool{}
-	visitor := schema.Visitor{Structural: func(s *schema.Structural) bool {
-		for _, rule := range s.XValidations {
-			if used[rule.Rule] = true; celRules[rule.Rule] == nil {
-				t.Errorf("celRules lacks %s", rule.Rule)
-			}
-		}
-		return false
-	}}
-	visitor.Visit(must(hostSchema()).structure)
-	visitor.Visit(must(poolSchema()).structure)
-	if len(used) != len(celRules) {
-		t.Errorf("the CRDs have %d rules, and celRules %d", len(used), len(celRules))
+func TestARefusedURLIsNotQuoted(t *testing.T) {
+	got := fmt.Sprint(read(poolHead + "spec: {payload: {mirror: 'https://me:hunter2@example.com'}}").Faults)
+	if !strings.Contains(got, "spec.payload") || strings.Contains(got, "hunter2") {
+		t.Errorf("got %s", got)
 	}
 }
 

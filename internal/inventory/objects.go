@@ -22,7 +22,7 @@ import (
 
 func (m *Manifests) addHost(_ header, data []byte) error {
 	var host v1alpha1.WindowsHost
-	if err := decodeResource(data, hostSchema, &host); err != nil {
+	if err := m.decodeResource(data, hostSchema, &host); err != nil {
 		return err
 	}
 	if err := ValidateHost(host.Spec); err != nil {
@@ -34,7 +34,7 @@ func (m *Manifests) addHost(_ header, data []byte) error {
 
 func (m *Manifests) addPool(_ header, data []byte) error {
 	var pool v1alpha1.WindowsPool
-	if err := decodeResource(data, poolSchema, &pool); err != nil {
+	if err := m.decodeResource(data, poolSchema, &pool); err != nil {
 		return err
 	}
 	if err := plan.Validate(pool.Spec); err != nil {
@@ -130,7 +130,7 @@ func checkSecret(h header, data []byte) error {
 }
 
 // decodeResource applies the CRD's schema first, since its errors are plainer than the decoder's.
-func decodeResource(data []byte, load func() (*crdSchema, error), into metav1.Object) error {
+func (m *Manifests) decodeResource(data []byte, load func() (*crdSchema, error), into metav1.Object) error {
 	schema, err := load()
 	if err != nil {
 		return fmt.Errorf("load the CRD: %w", err)
@@ -141,6 +141,9 @@ func decodeResource(data []byte, load func() (*crdSchema, error), into metav1.Ob
 	}
 	delete(object, "status") // The API server ignores it.
 	errs := schema.check(object)
+	if len(errs) == 0 { // A rule assumes that its fields have the schema's types.
+		errs = m.checkRules(schema, object)
+	}
 	unknown, err := kjson.UnmarshalStrict(data, into)
 	if err != nil && len(errs) == 0 {
 		return err

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/inventory/celrules"
 	"github.com/casement-project/casement/internal/plan"
 )
 
@@ -47,6 +48,9 @@ func checkStored[T any](t *testing.T, kind string, crd *crdSchema, validate func
 		}
 		if errs, err := crd.check(generic(data)), validate(&typed); len(errs) > 0 || err != nil {
 			t.Errorf("%s is no longer valid: %v %v", path, errs, err)
+		}
+		if errs := celrules.Compile(crd.structure)(generic(data)); len(errs) > 0 {
+			t.Errorf("%s breaks a rule: %v", path, errs)
 		}
 		pruned := pruning.PruneWithOptions(generic(data), crd.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 		if len(pruned) > 0 {

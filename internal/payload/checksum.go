@@ -7,10 +7,8 @@ import (
 	"encoding/hex"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
@@ -40,19 +38,20 @@ func (f *Fetcher) digest(ctx context.Context, c *casementv1.Component) (digest s
 	if c.GetDigestOfFile() && len(c.GetFiles()) == 1 {
 		name = c.GetFiles()[0]
 	}
-	if digest = findDigest(file.Bytes(), name); digest == "" {
+	content, err := text.Decode(file.Bytes())
+	if err != nil {
+		return "", nil, reason.PayloadInvalid.Errorf("%s: %w", from, err)
+	}
+	if digest = findDigest(content, name); digest == "" {
 		return "", nil, reason.PayloadInvalid.Errorf("%s gives no SHA-256 for %s", from, name)
 	}
 	return digest, file.Bytes(), nil
 }
 
 // findDigest reads a bare digest, or sha256sum's lines. A file with one entry is for the download, whatever it calls it.
-func findDigest(checksums []byte, name string) string {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), checksums); err == nil {
-		checksums = decoded
-	}
+func findDigest(checksums, name string) string {
 	var all []string
-	for line := range strings.Lines(string(checksums)) {
+	for line := range strings.Lines(checksums) {
 		words := strings.Fields(line)
 		if len(words) == 0 || !isDigest(words[0]) {
 			continue

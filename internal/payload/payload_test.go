@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
@@ -109,7 +110,7 @@ func TestChecksumFilesInEveryForm(t *testing.T) {
 		other + "  a.bin\n" + other + "  b.bin\n":                                                    "",
 		"<html>Sign in</html>": "",
 	} {
-		if got := findDigest([]byte(file), "k.bin"); got != digest {
+		if got := findDigest(must(text.Decode([]byte(file))), "k.bin"); got != digest {
 			t.Errorf("%q: got %q, want %q", file, got, digest)
 		}
 	}

@@ -8,10 +8,9 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/text"
 )
 
 // maxKeyFile is several times the size of a 16,384-bit RSA key in UTF-16.
@@ -23,7 +22,11 @@ func ParsePrivate(data []byte) (ssh.Signer, error) {
 	if len(data) > maxKeyFile {
 		return nil, reason.KeyInvalid.Errorf("the file is too large to be a key")
 	}
-	data = normalize(data)
+	decoded, err := text.Decode(data)
+	if err != nil {
+		return nil, reason.KeyInvalid.Errorf("%w", err)
+	}
+	data = trimLines([]byte(decoded))
 	// openssl puts EC PARAMETERS before the key, and a bundle may start with a certificate.
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if strings.HasSuffix(block.Type, "PRIVATE KEY") {
@@ -63,18 +66,8 @@ func whatItIs(data []byte) string {
 	return "the file holds no private key"
 }
 
-// normalize undoes what Windows editors, PowerShell and YAML indentation do to a text file.
-func normalize(data []byte) []byte {
-	encoding := unicode.UTF8
-	switch {
-	case len(data) > 1 && data[1] == 0:
-		encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case len(data) > 1 && data[0] == 0:
-		encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), data); err == nil {
-		data = decoded
-	}
+// trimLines undoes what Windows line endings and YAML indentation do to a key.
+func trimLines(data []byte) []byte {
 	var clean []byte
 	for line := range bytes.Lines(bytes.TrimSpace(data)) {
 		clean = append(append(clean, bytes.TrimSpace(line)...), '\n')

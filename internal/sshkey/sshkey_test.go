@@ -58,7 +58,6 @@ func TestEveryFormOfAKeySurvivesWindowsEditors(t *testing.T) {
 		"indented":          func(s string) string { return "\n  " + strings.ReplaceAll(s, "\n", " \n  ") },
 		"UTF-16":            utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16 big-endian": utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 unmarked":   utf16(unicode.LittleEndian, unicode.IgnoreBOM),
 	}
 	for name, form := range forms {
 		for editName, edit := range edits {
@@ -74,6 +73,7 @@ func TestAWrongFileIsNamedAndNeverQuoted(t *testing.T) {
 	secret := []byte("secret secret secret secret")
 	for _, c := range []struct{ file, want string }{
 		{" \r\n", "the file is empty"},
+		{"s\x00e\x00", "line 1 is not UTF-8, or UTF-16 with a byte-order mark: save it as UTF-8"},
 		{"secret", "the file holds no private key"},
 		{strings.Repeat("A", maxKeyFile+1), "the file is too large to be a key"},
 		{Authorized(edPublic) + " me@here", "the key is a public key, not a private one"},

@@ -13,6 +13,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/inventory"
+	"github.com/casement-project/casement/internal/inventory/celrules"
 )
 
 func TestOfflineChecksAgreeWithTheAPIServer(t *testing.T) {
@@ -63,7 +64,7 @@ func TestOfflineChecksAgreeWithTheAPIServer(t *testing.T) {
 		var object unstructured.Unstructured
 		check(t, yaml.Unmarshal([]byte(manifest), &object))
 		online := shared.Client.Create(t.Context(), &object, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
-		offline := inventory.ReadManifests("test", strings.NewReader(manifest)).Faults
+		offline := inventory.ReadManifestsWithRules("test", strings.NewReader(manifest), celrules.Compile).Faults
 		if (online == nil) != c.valid || (offline == nil) != c.valid {
 			t.Errorf("%s %s %s: want valid=%t\nonline: %v\noffline: %v", c.kind, c.name, c.spec, c.valid, online, offline)
 		}
