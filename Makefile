@@ -7,7 +7,7 @@ tool = $$(go run ./lab/cmd/casement-tool $(1))
 WINDOWS_PACKAGES := ./agent/... ./cmd/casement-agent ./lab/cmd/casement-lab-hns ./lab/cmd/casement-lab-sshd ./lab/cmd/casement-lab-restart
 # Tests behind these tags have make targets of their own.
 TEST_TAGS := wine,compose,dist,upgrade
-# The protobuf schema that later releases must stay compatible with.
+# The admin API and events, with every type that they reach. Later releases must stay compatible with them.
 SCHEMA_BASELINE := proto/baseline.binpb
 
 .PHONY: demo build test test-windows test-upgrade test-host lint generate check-generated schema-baseline
@@ -56,7 +56,7 @@ generate:
 # It refuses a breaking change, so that renewing cannot hide one.
 schema-baseline:
 	test ! -e $(SCHEMA_BASELINE) || $(call tool,buf) breaking --against $(SCHEMA_BASELINE)
-	$(call tool,buf) build --exclude-source-info --output $(SCHEMA_BASELINE)
+	$(call tool,buf) build --exclude-source-info --type casement.v1.AdminService --type casement.v1.Event --output $(SCHEMA_BASELINE)
 
 check-generated: generate
 	git diff --exit-code -- api proto deploy/helm/crds

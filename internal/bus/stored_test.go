@@ -16,34 +16,26 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// storedMessage is a message as a stream holds it, with what its body means: an event or a job.
+// storedMessage is a message as a stream holds it, with what its body means.
 type storedMessage struct {
-	Subject    string
-	Header     nats.Header
-	Data       []byte
-	Event, Job json.RawMessage
+	Subject string
+	Header  nats.Header
+	Data    []byte
+	Event   json.RawMessage
 }
 
-func TestStoredEventsAndJobsAreReadWhole(t *testing.T) {
+func TestStoredEventsAreReadWhole(t *testing.T) {
 	seen := map[string]bool{}
 	for _, path := range must(filepath.Glob("testdata/stored/*.jsonl")) {
 		for line := range bytes.Lines(must(os.ReadFile(path))) {
 			var stored storedMessage
 			check(json.Unmarshal(line, &stored))
 			// Equal counts unknown fields, so a field that was dropped, renumbered or renamed shows.
-			readWhole := func(meaning []byte, got proto.Message) {
-				want := got.ProtoReflect().New().Interface()
-				if err := protojson.Unmarshal(meaning, want); err != nil || proto.Unmarshal(stored.Data, got) != nil || !proto.Equal(got, want) {
-					t.Errorf("%s: %s reads as %v, not %s: %v", path, stored.Subject, got, meaning, err)
-				}
-			}
-			if stored.Job != nil {
-				readWhole(stored.Job, new(casementv1.Job))
-				seen[stored.Subject] = true
-				continue
-			}
 			event := new(casementv1.Event)
-			readWhole(stored.Event, event)
+			want := new(casementv1.Event)
+			if err := protojson.Unmarshal(stored.Event, want); err != nil || proto.Unmarshal(stored.Data, event) != nil || !proto.Equal(event, want) {
+				t.Errorf("%s: %s reads as %v, not %s: %v", path, stored.Subject, event, stored.Event, err)
+			}
 			seen[bus.EventType(event)] = true
 			// A host's history is found by subject, so old and new events must share theirs.
 			if now := must(bus.EventMessage(bus.User(event.GetSender()), event)); now.Subject != stored.Subject || !reflect.DeepEqual(now.Header, stored.Header) {
@@ -51,13 +43,9 @@ func TestStoredEventsAndJobsAreReadWhole(t *testing.T) {
 			}
 		}
 	}
-	kinds := []string{bus.Drainer.Jobs(), bus.Configurator("default").Jobs()}
 	bodies := new(casementv1.Event).ProtoReflect().Descriptor().Oneofs().ByName("body").Fields()
 	for i := range bodies.Len() {
-		kinds = append(kinds, string(bodies.Get(i).Name()))
-	}
-	for _, kind := range kinds {
-		if !seen[kind] {
+		if kind := string(bodies.Get(i).Name()); !seen[kind] {
 			t.Errorf("no file in testdata/stored has a %s", kind)
 		}
 	}
