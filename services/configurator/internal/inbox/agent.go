@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"os"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/hostfile"
 )
@@ -65,11 +67,10 @@ func (in *Inbox) ensureAgent() error {
 	}
 	var info fs.FileInfo
 	var err error
-	for range 3 {
-		if info, err = in.files.Stat(inFolder(in.agent.name)); err == nil || errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-	}
+	_ = wait.ExponentialBackoff(wait.Backoff{Steps: 3}, func() (bool, error) { // err holds the last attempt's cause.
+		info, err = in.files.Stat(inFolder(in.agent.name))
+		return err == nil || errors.Is(err, fs.ErrNotExist), nil
+	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return in.uploadAgent(false)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/casement-project/casement/internal/hostfile"
 )
@@ -75,19 +76,21 @@ func (in *Inbox) removeAll(files []fs.FileInfo) error {
 }
 
 // Erase deletes the folder. It tries for a few seconds, because Windows and antivirus hold on to a program that has just ended.
-func (in *Inbox) Erase() (err error) {
+func (in *Inbox) Erase() error {
 	in.Finish()
-	for pause := 50 * time.Millisecond; pause < 3*time.Second; pause *= 2 {
-		if err = in.eraseOnce(); err == nil || errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		select {
-		case <-time.After(pause):
-		case <-in.conn.Done():
-			return in.conn.Lost()
-		}
+	var last error
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 7}
+	err := wait.ExponentialBackoffWithContext(wait.ContextForChannel(in.conn.Done()), backoff, func(context.Context) (bool, error) {
+		last = in.eraseOnce()
+		return last == nil || errors.Is(last, fs.ErrNotExist), nil
+	})
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, context.Canceled):
+		return in.conn.Lost()
 	}
-	return in.explain("delete the files", err)
+	return in.explain("delete the files", last)
 }
 
 func (in *Inbox) eraseOnce() error {
