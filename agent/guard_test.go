@@ -121,7 +121,8 @@ func TestUnreadableStateIsNotTakenForNoState(t *testing.T) {
 
 func TestBadRequestFileStillGetsAResult(t *testing.T) {
 	onRig(t, func(r *rig) {
-		for id, request := range map[string]string{"junk": "\xff\xff", "huge": strings.Repeat("x", hostfile.MaxRequest+1)} {
+		for _, request := range []string{"\xff\xff", strings.Repeat("x", hostfile.MaxRequest+1)} {
+			id := hostfile.NewID([]byte(request))
 			result := r.sendRaw("probe", id, request)
 			r.wantIn(result.GetFailure().GetMessage(), "reading the request")
 			equal(r, "host name", result.GetFacts().GetHostname(), "WIN-SIM")
@@ -130,14 +131,23 @@ func TestBadRequestFileStillGetsAResult(t *testing.T) {
 	})
 }
 
+func TestARequestThatItsIDDoesNotFitIsRefused(t *testing.T) {
+	onRig(t, func(r *rig) {
+		for _, id := range []string{"r1", hostfile.NewID([]byte("another request"))} {
+			r.wantIn(r.sendRaw("probe", id, "").GetFailure().GetMessage(), "the request arrived damaged")
+		}
+	})
+}
+
 func TestRepeatedCommandKeepsTheFirstResult(t *testing.T) {
 	onRig(t, func(r *rig) {
-		r.sendRaw("probe", "a", "")
-		first := r.read(inbox + `\a.result`)
-		code, err := r.Machine.Run(r.Context(), host.Command{Args: []string{r.agent, "probe", "a"}})
+		id := hostfile.NewID(nil)
+		r.sendRaw("probe", id, "")
+		first := r.read(inbox + `\` + hostfile.Result(id))
+		code, err := r.Machine.Run(r.Context(), host.Command{Args: []string{r.agent, "probe", id}})
 		r.must(err)
 		equal(r, "exit code", code, 1)
-		equal(r, "result", r.read(inbox+`\a.result`), first)
+		equal(r, "result", r.read(inbox+`\`+hostfile.Result(id)), first)
 	})
 }
 

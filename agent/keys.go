@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/casement-project/casement/agent/internal/disk"
 	"github.com/casement-project/casement/agent/winpath"
@@ -20,17 +21,24 @@ const (
 	byteOrderMark      = "\uFEFF"
 )
 
-// keyLine splits a line of an authorized keys file into its options, and its key with any comment.
-var keyLine = regexp.MustCompile(`^[ \t]*((?:(?:[^\s"#]|"(?:\\.|[^"\\])*")+[ \t]+)??)([a-z][a-z0-9@.-]+[ \t]+(AAAA[A-Za-z0-9+/=]+)(?:[ \t][^\r\n]*)?)\r?\n?$`)
-
 // authorizedKey is one parsed line. Its blob is empty if the line holds no key.
 type authorizedKey struct{ options, key, blob string }
 
 func parseKey(line string) authorizedKey {
-	if match := keyLine.FindStringSubmatch(line); match != nil {
-		return authorizedKey{options: match[1], key: match[2], blob: match[3]}
+	// The parser would pass over a bad line and read the next.
+	if strings.ContainsAny(strings.TrimRight(line, "\r\n"), "\r\n") {
+		return authorizedKey{}
 	}
-	return authorizedKey{}
+	public, comment, options, _, err := ssh.ParseAuthorizedKey([]byte(line))
+	if err != nil {
+		return authorizedKey{}
+	}
+	parsed := authorizedKey{blob: strings.TrimSpace(string(ssh.MarshalAuthorizedKey(public)))}
+	parsed.key = strings.TrimSpace(parsed.blob + " " + comment)
+	if len(options) > 0 {
+		parsed.options = strings.Join(options, ",") + " "
+	}
+	return parsed
 }
 
 // keys adds and removes SSH keys, in whichever of the user's two files the old key is.

@@ -8,9 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/casement-project/casement/agent/internal/disk"
 	"github.com/casement-project/casement/agent/winpath"
@@ -38,8 +35,6 @@ contexts:
     user: bootstrap
 current-context: bootstrap
 `
-
-var serverLine = regexp.MustCompile(`(?m)^( +server: +)(\S+)`)
 
 func clientCertificatePath(kubelet *casementv1.Kubelet) string {
 	return winpath.Join(kubelet.GetCertDir(), "kubelet-client-current.pem")
@@ -115,11 +110,14 @@ func (a *agent) pointKubeconfigs(context.Context) error {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		at := serverLine.FindSubmatchIndex(data)
-		if at == nil || strings.Trim(string(data[at[4]:at[5]]), `"'`) == kubelet.GetApiServer() {
+		edited, err := withServer(data, kubelet.GetApiServer())
+		if err != nil {
+			return err
+		}
+		if edited == nil {
 			continue
 		}
-		if err := a.disk.Write(path, []byte(string(data[:at[4]])+strconv.Quote(kubelet.GetApiServer())+string(data[at[5]:]))); err != nil {
+		if err := a.disk.Write(path, edited); err != nil {
 			return err
 		}
 		a.did("pointed %s at %s", path, kubelet.GetApiServer())

@@ -207,7 +207,7 @@ func (r *rig) send(verb string, request *pb.AgentRequest) *pb.AgentResult {
 	}
 	data, err := proto.Marshal(request)
 	r.must(err)
-	return r.sendRaw(verb, fmt.Sprint("r", number), string(data))
+	return r.sendRaw(verb, hostfile.NewID(data), string(data))
 }
 
 func (r *rig) sendRaw(verb, id, request string) *pb.AgentResult {

@@ -92,11 +92,19 @@ func TestLogsGivesOnlyTheLogsOfThePlanAndTheAgent(t *testing.T) {
 	})
 }
 
+const (
+	keyA = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFWa6tCCZNV5XTkJcYzdBavUlXLoT+VVkO7zGoigj9/9"
+	keyB = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIN9+cOUCFUT0g0u+5kqeN4n+vEvoFHDfYpytbdsDMgpc"
+	keyC = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGsjwNXzXRsR+baD8LCmFzVd6xEnfZGuCR05nGVbh5QN"
+)
+
 func TestKeysEditsWhereTheOldKeyIsAndKeepsTheRest(t *testing.T) {
 	const (
-		admins, own      = `C:\ProgramData\ssh\administrators_authorized_keys`, profile + `\.ssh\authorized_keys`
-		old, next, other = "ssh-ed25519 AAAAold+/=", "ssh-rsa AAAAnext casement", "ssh-ed25519 AAAAold+/=x colleague"
-		options, sddl    = `from="192.0.2.0/24",command="echo \"a b\" ssh-rsa AAAAnot" `, "O:SYD:P(A;;FA;;;SY)"
+		admins, own   = `C:\ProgramData\ssh\administrators_authorized_keys`, profile + `\.ssh\authorized_keys`
+		old           = keyA
+		next          = keyB + " casement"
+		other         = keyC + " colleague"
+		options, sddl = `from="192.0.2.0/24",command="echo \"a b\" ssh-rsa AAAAnot" `, "O:SYD:P(A;;FA;;;SY)"
 	)
 	for name, c := range map[string]struct{ path, before, added, removed string }{
 		"no final newline": {admins, other + "\n" + old, other + "\n" + old + "\n" + next + "\n", other + "\n" + next + "\n"},
@@ -124,10 +132,11 @@ func TestKeysEditsWhereTheOldKeyIsAndKeepsTheRest(t *testing.T) {
 
 func TestKeysRefusesWhatCouldLockTheUserOut(t *testing.T) {
 	onRig(t, func(r *rig) {
-		const path, old = `C:\ProgramData\ssh\administrators_authorized_keys`, "ssh-ed25519 AAAAold"
+		const path, old = `C:\ProgramData\ssh\administrators_authorized_keys`, keyA
 		r.write(path, old)
 		for _, change := range []*pb.KeyChange{
-			{}, {Add: old, Remove: old}, {Add: "junk", Remove: old}, {Add: "ssh-rsa AAAAa\nssh-rsa AAAAb"}, {Add: "ssh-rsa AAAAa", Beside: "ssh-rsa AAAAb", Remove: old},
+			{}, {Add: old, Remove: old}, {Add: "junk", Remove: old},
+			{Add: keyB + "\n" + keyC}, {Add: "junk\n" + keyB}, {Add: keyB, Beside: keyC, Remove: old},
 		} {
 			r.fails("keys", &pb.AgentRequest{Keys: change}, reason.AgentFailed)
 			equal(r, "the file", r.read(path), old)

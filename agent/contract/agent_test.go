@@ -38,15 +38,16 @@ func (n *node) ask(verb string, request *pb.AgentRequest) *pb.AgentResult {
 	request.Target, request.Sequence = &pb.Identity{HostId: name, ClusterId: name}, n.sequence
 	data, err := proto.Marshal(request)
 	n.must(err)
-	n.write(hostfile.Request(verb), string(data))
+	id := hostfile.NewID(data)
+	n.write(hostfile.Request(id), string(data))
 	var output transcript
-	_, wait, err := n.Processes.Start(host.Command{Args: []string{n.agent, verb, verb}, Output: &output})
+	_, wait, err := n.Processes.Start(host.Command{Args: []string{n.agent, verb, id}, Output: &output})
 	n.must(err)
 	if code := wait(); code != 0 {
 		n.Fatalf("%s exited with code %d: %s", verb, code, output.String())
 	}
 	result := &pb.AgentResult{}
-	n.must(proto.Unmarshal([]byte(n.read(scratch+`\`+hostfile.Result(verb))), result))
+	n.must(proto.Unmarshal([]byte(n.read(scratch+`\`+hostfile.Result(id))), result))
 	return result
 }
 

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"strings"
 
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
@@ -29,12 +28,8 @@ func Agent(sha256 string) string { return "agent-" + sha256[:16] + ".exe" }
 // A letter comes first, so that PowerShell cannot take it for a number.
 func NewID(request []byte) string { return "r" + strings.ToLower(rand.Text()[:15]) + checksum(request) }
 
-var summedID = regexp.MustCompile(`^r[a-z2-7]{15}x[0-9a-f]{8}$`)
-
-// Damaged reports whether a request is not the one that its ID was made for. An ID from elsewhere than NewID fits any.
-func Damaged(id string, request []byte) bool {
-	return summedID.MatchString(id) && !strings.HasSuffix(id, checksum(request))
-}
+// Damaged reports whether a request is not the one that its ID was made for.
+func Damaged(id string, request []byte) bool { return !strings.HasSuffix(id, checksum(request)) }
 
 // checksum is short, so that a command line gives away nothing of the secrets in a request.
 func checksum(request []byte) string { return fmt.Sprintf("x%08x", crc32.ChecksumIEEE(request)) }
