@@ -32,7 +32,7 @@ func TestPlainTextIsRefusedOffLoopbackUnlessItIsAskedFor(t *testing.T) {
 			t.Errorf("%s was sent a password in plain text", url)
 		}
 	}
-	for url, insecure := range map[string]bool{"nats://nats.test:4222": true, "nats://localhost:4222,127.0.0.9:4222": false, "[::1]:4222": false} {
+	for url, insecure := range map[string]bool{"nats.test:4222": true, "nats://localhost:4222,127.0.0.9:4222": false, "[::1]:4222": false} {
 		if err := bus.Ready(connect(url, insecure))(); err != nil {
 			t.Errorf("%s: %v", url, err)
 		}

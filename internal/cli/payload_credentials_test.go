@@ -25,7 +25,8 @@ func TestPayloadFetchReadsAPoolsCredentialsFromADirectory(t *testing.T) {
 	args := []string{
 		"payload", "fetch", t.TempDir(), "--network=external", "--secrets-dir=" + secrets,
 		"--ca-file=" + tempFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))),
-		poolFile(t, fmt.Sprintf("{payload: {kubelet: %s, containerd: %[1]s, credentials: [{urlPrefix: '%s', secret: s}]}}", download, server.URL)),
+		poolFile(t, fmt.Sprintf("{payload: {kubelet: %s, containerd: %[1]s, credentials: [{urlPrefix: '%s', secret: s}]}}",
+			download, server.URL)),
 	}
 	if _, stderr, code := runOffline(t, "", args...); code != 1 || !strings.Contains(stderr, "--secrets-dir: ") {
 		t.Errorf("with no files: exit %d: %s", code, stderr)

@@ -38,6 +38,7 @@ func TestTheChartFromInstallToReinstall(t *testing.T) {
 	r := newRig(labtest.Own(t, lab.Options{Bare: true, NodeGracePeriod: time.Hour}))
 	h := r.NewHost(lab.HostOptions{})
 
+	r.step("the chart finds the namespace of the cluster's Prometheus", findPrometheus)
 	r.step("an install before the key exists says what is missing, and the host joins once it does", func(r *rig) { installWithoutKey(r, h) })
 	r.step("each account is refused the others' verbs", checkVerbs)
 	r.step("the CLI reaches the admin API with the Job's CA", func(r *rig) { checkAdminAPI(r, h) })
