@@ -5,6 +5,8 @@ import (
 	"time"
 )
 
+const year = 365 * 24 * time.Hour
+
 func TestACertificateIsDueOnlyWhenItLacksANameOrIsHalfSpent(t *testing.T) {
 	start, names := time.Now(), []string{"nats.lab.test", "192.0.2.1", "2001:db8::1"}
 	data, err := newAuthority("test", start)

@@ -23,11 +23,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/internal/operate"
+	"github.com/casement-project/casement/internal/pki"
 )
 
 const (
 	selfSignedSecret = "casement-admin-self-signed"
-	selfSignedLife   = 10 * 365 * 24 * time.Hour
 	// maxAddresses bounds the list, in which those of past replicas sink and drop off.
 	maxAddresses = 16
 )
@@ -131,13 +131,16 @@ func (s *selfSigned) secret(ctx context.Context) (*corev1.Secret, error) {
 	if err := s.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret); !apierrors.IsNotFound(err) {
 		return secret, err
 	}
-	chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{
-		Host: operate.ServerName(s.Namespace), AlternateDNS: []string{"localhost"}, AlternateIPs: []net.IP{net.IPv4(127, 0, 0, 1)}, MaxAge: selfSignedLife,
-	})
+	ca, err := pki.NewAuthority("casement-admin", time.Now())
 	if err != nil {
 		return nil, err
 	}
-	secret.Data = map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key}
+	pair, err := pki.Issue(ca, []string{operate.ServerName(s.Namespace), "localhost", "127.0.0.1"}, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	// The CA ends the chain, which is where sync finds it.
+	secret.Data = map[string][]byte{corev1.TLSCertKey: slices.Concat(pair.Cert, ca.Cert), corev1.TLSPrivateKeyKey: pair.Key}
 	if err := s.Client.Create(ctx, secret); !apierrors.IsAlreadyExists(err) {
 		return secret, err
 	}
