@@ -93,12 +93,6 @@ func (h *WindowsHost) PoolName() string { return cmp.Or(h.Spec.Pool, DefaultPool
 // SiteName is the host's site.
 func (h *WindowsHost) SiteName() string { return cmp.Or(h.Spec.Site, DefaultSite) }
 
-// IsMachine reports whether the host stands for an OpenShift Machine.
-func (h *WindowsHost) IsMachine() bool { return h.Labels[LabelSource] == SourceMachine }
-
-// RemovedByOwner reports whether another controller drains the node and destroys the machine, so that Casement does neither.
-func (h *WindowsHost) RemovedByOwner() bool { return h.IsMachine() }
-
 // HasJoined reports whether the host has been a node in service, under Casement or before it was adopted.
 func (h *WindowsHost) HasJoined() bool {
 	s := &h.Status
@@ -122,14 +116,6 @@ func (h *WindowsHost) LeavingSince() (time.Time, bool) {
 func (h *WindowsHost) Leaving() bool {
 	_, leaving := h.LeavingSince()
 	return leaving
-}
-
-// MachineName is the name of the host's Machine, and empty for any other host.
-func (h *WindowsHost) MachineName() string {
-	if !h.IsMachine() {
-		return ""
-	}
-	return h.Annotations[AnnotationMachine]
 }
 
 // Asked returns the value of an action that has not been carried out yet.

@@ -19,12 +19,8 @@ const (
 	// AnnotationMachine is the Machine's name, and AnnotationMachineUID tells it from a later one of that name.
 	AnnotationMachine    = "casement.dev/machine"
 	AnnotationMachineUID = "casement.dev/machine-uid"
-	// AnnotationMachineNode is the Node that the Machine has, or had.
-	AnnotationMachineNode = "casement.dev/machine-node"
 	// AnnotationMachineKey is the fingerprint of the SSH key of the time when the Machine got its address.
 	AnnotationMachineKey = "casement.dev/machine-key"
-	// AnnotationMachineHold says why a Machine that must be replaced is not replaced yet.
-	AnnotationMachineHold = "casement.dev/machine-hold"
 )
 
 // AnnotationServingNames lists, with commas between, more names and addresses that a host's kubelet may have

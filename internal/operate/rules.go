@@ -122,7 +122,7 @@ func notAccepted(h *v1alpha1.WindowsHost) error {
 }
 
 func lockedOut(h *v1alpha1.WindowsHost) error {
-	if !metav1.HasAnnotation(h.ObjectMeta, v1alpha1.AnnotationMachineHold) {
+	if !metav1.HasAnnotation(h.ObjectMeta, v1alpha1.AnnotationReplacementHold) {
 		return refuse("%s is not a Machine that waits to be replaced", h.Name)
 	}
 	return nil

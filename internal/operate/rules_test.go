@@ -25,7 +25,7 @@ func TestAHostTakesOnlyTheActionsThatSuitIt(t *testing.T) {
 	}{
 		"not joined": {with(v1alpha1.HostStatus{}, reason.Unreachable, ""), "retry start-migration"},
 		"locked out": {
-			with(joined, reason.AwaitingReplacement, v1alpha1.AnnotationMachineHold),
+			with(joined, reason.AwaitingReplacement, v1alpha1.AnnotationReplacementHold),
 			"retry reboot reconfigure skip begin-maintenance confirm-replacement",
 		},
 		"rolled back":    {with(joined, reason.RolledBack, ""), "retry reboot reconfigure skip begin-maintenance"},

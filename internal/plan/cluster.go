@@ -36,6 +36,8 @@ type Cluster struct {
 	TrustedCAs string
 	// OwnSecrets names the Secrets that the user made for Casement itself. No pool may name one.
 	OwnSecrets []string
+	// ExporterSecret is one that the cluster issues for windows_exporter. The chart cannot label it, so pools may name it as it is.
+	ExporterSecret string
 	// NodeNetworks is what the function of that name returns for the cluster's Nodes.
 	NodeNetworks []netip.Prefix
 
@@ -48,7 +50,7 @@ type Cluster struct {
 
 	// OpenShift is nil on plain Kubernetes, where the fields after it are empty too.
 	OpenShift *OpenShift
-	// NodeCA is PEM that vouches for kubelets' client certificates.
+	// NodeCA is PEM that signs kubelets' client certificates.
 	NodeCA string
 	// WMCO is the namespace in which that operator runs, if it does.
 	WMCO string
@@ -58,6 +60,14 @@ type Cluster struct {
 	Held []string
 	// UnusedMirrors lists the mirror sets' entries that containerd cannot follow.
 	UnusedMirrors []string
+}
+
+// Platform is the cloud or hypervisor that the cluster says it runs on, or empty.
+func (c Cluster) Platform() string {
+	if c.OpenShift == nil {
+		return ""
+	}
+	return c.OpenShift.Platform
 }
 
 // digest names a value by its JSON. New fields must be omitted when empty, or every stored name changes.

@@ -31,7 +31,7 @@ func TestAMachineSetScalesUpAndDownBesideListedHosts(t *testing.T) {
 	set.scale(3)
 	_, three := set.ready(3)
 	for _, h := range three {
-		if _, byoh := e.Node(h).Labels[byohLabel]; byoh || !e.WindowsHost(h).IsMachine() {
+		if _, byoh := e.Node(h).Labels[byohLabel]; byoh || !e.WindowsHost(h).RemovedByOwner() {
 			t.Errorf("%s is marked as a listed host", h.Name)
 		}
 	}

@@ -110,7 +110,7 @@ func (a *attempt) pass(ctx context.Context) (done bool, err error) {
 func (a *attempt) report() {
 	summary, unit := fmt.Sprintf("%d of %d pods have left the node", a.seen.Len()-len(a.left), a.seen.Len()), "pods"
 	if blocked := describe(a.left, a.heldByBudget); blocked != "" {
-		summary, unit = blocked, "blocked"
+		summary, unit = blocked, bus.UnitBlocked
 	} else if a.trouble != nil {
 		summary = "cannot " + a.trouble.Error()
 	} else if failed := describe(a.left, a.notEvicted); failed != "" {

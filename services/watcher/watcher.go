@@ -22,9 +22,10 @@ import (
 
 	"github.com/casement-project/casement/internal/bus"
 	"github.com/casement-project/casement/internal/kube"
-	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/services/watcher/internal/admin"
 	"github.com/casement-project/casement/services/watcher/internal/cluster"
+	plain "github.com/casement-project/casement/services/watcher/internal/cluster/kubernetes"
+	"github.com/casement-project/casement/services/watcher/internal/cluster/openshift"
 	"github.com/casement-project/casement/services/watcher/internal/controller"
 	"github.com/casement-project/casement/services/watcher/internal/jobs"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
@@ -90,6 +91,12 @@ func (c *Config) validate() error {
 	return nil
 }
 
+func (c *Config) clusterSettings() cluster.Settings {
+	return cluster.Settings{
+		APIServer: c.APIServer, DNS: c.ClusterDNS, Domain: c.ClusterDomain, MetadataURL: c.MetadataURL, OwnSecrets: c.OwnSecrets,
+	}
+}
+
 // Deps are the watcher's connections.
 type Deps struct {
 	NATS    *nats.Conn
@@ -134,14 +141,12 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 		Client: c, JetStream: js, AdHoc: adHoc, Log: deps.Log, Metrics: meters,
 		Events: events.NewRecorder(c.Scheme(), corev1.EventSource{Component: "casement-watcher"}),
 		Cluster: &cluster.Reader{
-			Client: c, Discovery: clientset.Discovery(), Namespace: config.Namespace,
-			Settings: cluster.Settings{
-				APIServer: config.APIServer, DNS: config.ClusterDNS, Domain: config.ClusterDomain, MetadataURL: config.MetadataURL,
-				OwnSecrets: config.OwnSecrets,
-			},
+			API:     cluster.API{Client: c, Discovery: clientset.Discovery(), Namespace: config.Namespace, Settings: config.clusterSettings()},
+			Flavors: []func(cluster.API) cluster.Flavor{openshift.New, plain.New},
 		},
-		Namespace: config.Namespace, ClaimTTL: config.ClaimTTL, ProbeInterval: config.ProbeInterval, MachineAddressTimeout: config.MachineAddressTimeout,
-		Storage: bus.Storage{Replicas: config.NATSReplicas, MaxEventBytes: config.MaxEventBytes},
+		Namespace: config.Namespace, ClaimTTL: config.ClaimTTL, ProbeInterval: config.ProbeInterval,
+		MachineAddressTimeout: config.MachineAddressTimeout,
+		Storage:               bus.Storage{Replicas: config.NATSReplicas, MaxEventBytes: config.MaxEventBytes},
 	}
 	if err := admin.Start(ctx, admin.Options{
 		Settings: config.Admin, Namespace: config.Namespace,
@@ -149,5 +154,6 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 	}); err != nil {
 		return err
 	}
-	return elect(ctx, newLease(clientset, config.Namespace), config.LeaseDuration, deps.Log, func(ctx context.Context) error { return controller.Lead(ctx, options) })
+	lead := func(ctx context.Context) error { return controller.Lead(ctx, options) }
+	return elect(ctx, newLease(clientset, config.Namespace), config.LeaseDuration, deps.Log, lead)
 }

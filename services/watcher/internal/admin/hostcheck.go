@@ -22,6 +22,7 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
 	"github.com/casement-project/casement/services/watcher/internal/jobs"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/preflight"
 )
@@ -68,7 +69,7 @@ func (s *server) GetLog(ctx context.Context, r *casementv1.GetLogRequest) (*case
 	return &casementv1.GetLogResponse{Text: text.Block(string(outcome.GetLog()))}, nil
 }
 
-// CheckHost probes a machine and judges it as a join would, recording nothing.
+// CheckHost probes a machine and evaluates it as a join would, recording nothing.
 func (s *server) CheckHost(ctx context.Context, r *casementv1.CheckHostRequest) (*casementv1.CheckHostResponse, error) {
 	h, listed, err := s.candidate(ctx, r)
 	if err != nil {
@@ -78,11 +79,13 @@ func (s *server) CheckHost(ctx context.Context, r *casementv1.CheckHostRequest) 
 	if err != nil {
 		return nil, err
 	}
-	return s.check(ctx, n, h, !listed || h.Status.LeftToWMCO)
+	return s.check(ctx, n, h, !listed || migration.NotTakenOver(h))
 }
 
 // check puts what it learns in n and h, so both must be the caller's own.
-func (s *server) check(ctx context.Context, n *snapshot, h *v1alpha1.WindowsHost, leaveNoTrace bool) (*casementv1.CheckHostResponse, error) {
+func (s *server) check(
+	ctx context.Context, n *snapshot, h *v1alpha1.WindowsHost, leaveNoTrace bool,
+) (*casementv1.CheckHostResponse, error) {
 	target := n.targets[h.PoolName()]
 	switch {
 	case target == nil:
@@ -113,8 +116,11 @@ func (s *server) candidate(ctx context.Context, r *casementv1.CheckHostRequest) 
 		return nil, false, err
 	}
 	spec := &h.Spec
-	spec.User, spec.Port, spec.HostKey = cmp.Or(r.GetUser(), spec.User), cmp.Or(r.GetPort(), spec.Port), cmp.Or(r.GetHostKey(), spec.HostKey)
-	spec.Pool, spec.Site = cmp.Or(r.GetPool(), spec.Pool), cmp.Or(r.GetSite(), spec.Site)
+	spec.User = cmp.Or(r.GetUser(), spec.User)
+	spec.Port = cmp.Or(r.GetPort(), spec.Port)
+	spec.HostKey = cmp.Or(r.GetHostKey(), spec.HostKey)
+	spec.Pool = cmp.Or(r.GetPool(), spec.Pool)
+	spec.Site = cmp.Or(r.GetSite(), spec.Site)
 	if err := inventory.ValidateHost(*spec); err != nil {
 		return nil, false, status.Error(codes.InvalidArgument, err.Error())
 	}
@@ -124,7 +130,8 @@ func (s *server) candidate(ctx context.Context, r *casementv1.CheckHostRequest) 
 func (n *snapshot) evaluateProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Outcome, challenge string) *casementv1.CheckHostResponse {
 	response := &casementv1.CheckHostResponse{HostKeyFingerprint: nodes.Fingerprint(outcome.GetHostKey())}
 	fault := func(code reason.Code, message string) {
-		response.Faults = append(response.Faults, &casementv1.Failure{Reason: text.Line(string(code), 64), Message: text.Line(message, maxMessage)})
+		failure := &casementv1.Failure{Reason: text.Line(string(code), 64), Message: text.Line(message, maxMessage)}
+		response.Faults = append(response.Faults, failure)
 	}
 	if f := outcome.GetFailure(); f != nil {
 		found := reason.Finding{Code: reason.Code(f.GetReason()), Message: text.Line(f.GetMessage(), maxMessage/2)}
@@ -137,31 +144,39 @@ func (n *snapshot) evaluateProbe(h *v1alpha1.WindowsHost, outcome *casementv1.Ou
 	if hold := n.targets[h.PoolName()].Hold; hold.Found() {
 		fault(hold.Code, hold.Advice(h.Name, h.PoolName()))
 	}
-	if facts.RunsWMCO() {
-		n.rehearseMove(h, probe{outcome, challenge}, response)
+	revision := n.targets[h.PoolName()].Revision
+	check := func(spec v1alpha1.HostSpec, o *casementv1.Outcome) []string {
+		return preflight.Check(spec, o, revision, n.cluster.Version)
+	}
+	refusalOf := func(facts *v1alpha1.Facts) reason.Finding { return n.refusalOf(h, facts, outcome.GetHostKey()) }
+	rehearsal := migration.Rehearsal{
+		Now: n.now, Cluster: n.cluster, Nodes: n.nodes, Host: h, Revision: revision, Outcome: outcome, Facts: facts, Challenge: challenge,
+		Refusal: refusalOf, Preflight: check, Fault: fault,
+	}
+	if rehearsal.Run(response) {
 		return response
 	}
-	for _, message := range preflight.Check(h.Spec, outcome, n.targets[h.PoolName()].Revision, n.cluster.Version) {
+	for _, message := range check(h.Spec, outcome) {
 		fault(reason.PreflightFailed, message)
 	}
-	if refusal := n.refusalOf(h, facts, outcome.GetHostKey()); refusal.Found() {
+	if refusal := refusalOf(facts); refusal.Found() {
 		fault(refusal.Code, refusal.Message)
 	}
 	return response
 }
 
-// refusalOf says why the fleet would not accept a machine, once its migration is asked for.
+// refusalOf says why the fleet would not accept a machine.
 func (n *snapshot) refusalOf(h *v1alpha1.WindowsHost, facts *v1alpha1.Facts, hostKey string) reason.Finding {
-	h.Status.Facts, h.Status.HostKey = facts, hostKey
+	h.Status.Facts = facts
+	h.Status.HostKey = hostKey
 	n.hosts[h.Name] = h
-	if refusal := n.evaluate()[h.Name].Refusal; refusal.Code != reason.AwaitingMigration {
-		return refusal
-	}
-	return reason.Finding{}
+	return migration.OnceRequested(n.evaluate()[h.Name].Refusal)
 }
 
-// run only looks: it never rotates the SSH key.
-func (s *server) run(ctx context.Context, h *v1alpha1.WindowsHost, verb casementv1.Verb, a *casementv1.HostAssignment) (*casementv1.Outcome, error) {
+// run only reads: it never rotates the SSH key.
+func (s *server) run(
+	ctx context.Context, h *v1alpha1.WindowsHost, verb casementv1.Verb, a *casementv1.HostAssignment,
+) (*casementv1.Outcome, error) {
 	limit := adHocLimit
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)*9/10) // In time to tell the caller why.

@@ -20,8 +20,9 @@ import (
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
-	"github.com/casement-project/casement/services/watcher/internal/source"
+	"github.com/casement-project/casement/services/watcher/internal/source/configmap"
 )
 
 // Preview applies a manifest to a copy of the cluster, and compares the two.
@@ -60,7 +61,11 @@ func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Man
 	}
 	c.applyHosts(m)
 	c.results = c.after.evaluate()
-	moves := s.rehearseMoves(ctx, c.after, slices.AppendSeq(slices.Clone(c.joining), maps.Values(c.after.hosts)))
+	check := func(ctx context.Context, h *v1alpha1.WindowsHost) (*casementv1.CheckHostResponse, error) {
+		return s.check(ctx, c.after.fork(), h.DeepCopy(), h.Status.HostID == "")
+	}
+	rehearsal := migration.Preview{Cluster: c.after.cluster, Pools: c.after.targets, Check: check}
+	moves := rehearsal.Moves(ctx, slices.AppendSeq(slices.Clone(c.joining), maps.Values(c.after.hosts)))
 	response.Hosts = slices.Collect(maps.Values(moves))
 
 	add := func(h *v1alpha1.WindowsHost, effect casementv1.Effect, detail string) {
@@ -126,7 +131,7 @@ func (c *comparison) applyHosts(m *inventory.Manifests) {
 	if m.Instances == nil {
 		return
 	}
-	changes := source.Diff(source.List{Entries: inventory.ParseConfigMap(m.Instances)}, c.after.hosts, c.after.now)
+	changes := configmap.Diff(configmap.List{Entries: inventory.ParseConfigMap(m.Instances)}, c.after.hosts, c.after.now)
 	for _, change := range slices.Concat(changes.Unlist, changes.List) {
 		if change.Before == nil {
 			c.joining = append(c.joining, change.After)

@@ -12,12 +12,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
-	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/operate"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
+	"github.com/casement-project/casement/services/watcher/internal/revisions"
 )
 
 // snapshot is what the leader would plan from, read afresh.
@@ -53,7 +53,6 @@ func (s *server) snapshot(ctx context.Context) (*snapshot, error) {
 		now: time.Now(), cluster: cluster, targets: map[string]*pools.Target{},
 		hosts: byName(hosts.Items), nodes: byName(nodes.Items), secrets: byName(secrets.Items),
 	}
-	n.cluster.NodeNetworks = plan.NodeNetworks(n.nodes)
 	for name, pool := range byName(poolList.Items) {
 		n.targets[name] = n.resolve(pool)
 	}
@@ -73,21 +72,12 @@ func byName[T any, P interface {
 
 // resolve plans a pool without storing its revision.
 func (n *snapshot) resolve(pool *v1alpha1.WindowsPool) *pools.Target {
-	in := pools.Inputs{
-		Cluster: n.cluster, Secret: func(name string) *corev1.Secret { return n.secrets[name] },
-		RunningKubelet: pools.RunningKubelet(pool.Name, n.nodes), InUse: pools.InUse(n.hosts), Nodes: pools.NodesOf(pool.Name, n.nodes),
-	}
-	if stored := n.secrets[pools.CatalogName(pool.Name)]; stored != nil {
-		var err error
-		if in.Catalog, err = pools.ReadCatalog(stored); err != nil {
-			in.ClusterFault = reason.PoolInvalid.Findingf("%v", err)
-		}
-	}
-	return pools.Resolve(pool, in)
+	return revisions.Objects{Cluster: n.cluster, Secrets: n.secrets, Hosts: n.hosts, Nodes: n.nodes}.Resolve(pool)
 }
 
 func (n *snapshot) evaluate() map[string]*hostview.FleetResult {
-	return fleet.Evaluate(fleet.World{Now: n.now, ClusterID: n.cluster.ID, Hosts: slices.Collect(maps.Values(n.hosts)), Nodes: n.nodes, Pools: n.targets}).Hosts
+	hosts := slices.Collect(maps.Values(n.hosts))
+	return fleet.Evaluate(fleet.World{Now: n.now, ClusterID: n.cluster.ID, Hosts: hosts, Nodes: n.nodes, Pools: n.targets}).Hosts
 }
 
 // fork returns a copy whose hosts and targets may be replaced.

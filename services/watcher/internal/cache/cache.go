@@ -30,6 +30,9 @@ type Options[T Object] struct {
 	Changed func(before, after T)
 }
 
+// overlayLife bounds how long a write stands in for an object that the watch never brings.
+const overlayLife = 30 * time.Second
+
 // Cache holds objects by name. They are shared: copy one before changing it.
 type Cache[T Object] struct {
 	client   client.Client
@@ -54,7 +57,8 @@ func Start[T Object](ctx context.Context, c client.WithWatch, example T, list cl
 		if o.Name != "" {
 			raw.FieldSelector = "metadata.name=" + o.Name
 		}
-		return list.DeepCopyObject().(client.ObjectList), &client.ListOptions{Namespace: o.Namespace, Raw: &raw, Limit: raw.Limit, Continue: raw.Continue}
+		options := &client.ListOptions{Namespace: o.Namespace, Raw: &raw, Limit: raw.Limit, Continue: raw.Continue}
+		return list.DeepCopyObject().(client.ObjectList), options
 	}
 	m := &Cache[T]{client: c, options: o, written: map[string]write[T]{}}
 	m.informer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
@@ -122,7 +126,11 @@ func (m *Cache[T]) wrote(before, after T) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	w := m.written[named.GetName()]
-	m.written[named.GetName()] = write[T]{after, append(w.replaced, versionOf(before)), time.Now().Add(30 * time.Second)}
+	m.written[named.GetName()] = write[T]{
+		object:   after,
+		replaced: append(w.replaced, versionOf(before)),
+		expires:  time.Now().Add(overlayLife),
+	}
 }
 
 func (m *Cache[T]) current(name string) T {

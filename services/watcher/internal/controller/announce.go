@@ -12,6 +12,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/bus"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
 )
 
 // announceHost tells of what a status write changed. A wait is told once, when it begins.
@@ -22,12 +23,14 @@ func (r *reconciler) announceHost(before, after *v1alpha1.WindowsHost) {
 		r.kubeEvent(after, after.Status.Reason, is.GetPhase(), cmp.Or(is.GetMessage(), "node "+is.GetNodeName()+" is "+is.GetPhase()))
 	}
 	if !sameState || was.GetTask() != is.GetTask() || was.GetStep() != is.GetStep() {
-		r.tell(after, summary(is.GetPhase(), is.GetReason(), is.GetMessage()), &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
+		line := summary(is.GetPhase(), is.GetReason(), is.GetMessage())
+		r.tell(after, line, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
 	}
 	for action, value := range after.Status.Handled {
 		if _, known := before.Status.Handled[action]; !known {
 			name := strings.TrimPrefix(string(action), "casement.dev/")
-			r.tell(after, fateOf(action, &after.Status)+": "+name, &casementv1.Event{Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}}})
+			result := cmp.Or(migration.ActionResult(action, &after.Status), "carried out")
+			r.tell(after, result+": "+name, &casementv1.Event{Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}}})
 		}
 	}
 	if old, f := before.Status.Facts, after.Status.Facts; old != nil && f != nil && f.RepairCount > old.RepairCount {
@@ -37,14 +40,6 @@ func (r *reconciler) announceHost(before, after *v1alpha1.WindowsHost) {
 		is.Message = message
 		r.tell(after, message, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
 	}
-}
-
-// fateOf says what became of an action that was handled.
-func fateOf(action v1alpha1.Action, s *v1alpha1.HostStatus) string {
-	if action == v1alpha1.ActionFinishMigration && (s.Facts == nil || s.Facts.Migration != "") {
-		return "dropped, since the host has not moved"
-	}
-	return "carried out"
 }
 
 func (r *reconciler) announceGone(h *v1alpha1.WindowsHost, nodeDeleted bool) {
@@ -67,14 +62,22 @@ func (r *reconciler) announcePool(before, after *v1alpha1.WindowsPool) {
 		r.kubeEvent(after, is.Reason, "Settled", message)
 	}
 	rollout := &casementv1.Rollout{Revision: is.Revision, Reason: string(is.Reason), Message: is.Message, Hosts: is.Hosts, Updated: is.Updated}
-	r.publishEvent(&casementv1.Event{Pool: after.Name, Summary: summary(string(is.Reason), "", message), Body: &casementv1.Event_Rollout{Rollout: rollout}})
+	r.publishEvent(&casementv1.Event{
+		Pool:    after.Name,
+		Summary: summary(string(is.Reason), "", message),
+		Body:    &casementv1.Event_Rollout{Rollout: rollout},
+	})
 }
 
 func transitionOf(h *v1alpha1.WindowsHost) *casementv1.Transition {
 	s := h.Status
-	t := &casementv1.Transition{Phase: string(s.Phase), Reason: string(s.Reason), Message: s.Message, NodeName: s.NodeName, Revision: s.Revision}
+	t := &casementv1.Transition{
+		Phase: string(s.Phase), Reason: string(s.Reason), Message: s.Message, NodeName: s.NodeName, Revision: s.Revision,
+	}
 	if s.Task != nil {
-		t.Task, t.Step, t.Revision = string(s.Task.Kind), string(s.Task.Step), cmp.Or(s.Task.Revision, s.Revision)
+		t.Task = string(s.Task.Kind)
+		t.Step = string(s.Task.Step)
+		t.Revision = cmp.Or(s.Task.Revision, s.Revision)
 	}
 	// A refused host goes round its steps for as long as it is refused.
 	if s.Task != nil && s.Task.Kind == v1alpha1.TaskIdentify {
@@ -102,7 +105,9 @@ func (r *reconciler) kubeEvent(object runtime.Object, why reason.Code, otherwise
 }
 
 func (r *reconciler) tell(h *v1alpha1.WindowsHost, summary string, e *casementv1.Event) {
-	e.Host, e.Pool, e.Summary = h.Name, h.PoolName(), summary
+	e.Host = h.Name
+	e.Pool = h.PoolName()
+	e.Summary = summary
 	r.publishEvent(e)
 }
 

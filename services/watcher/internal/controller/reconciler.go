@@ -1,11 +1,12 @@
 // Package controller runs the leader's rounds: gather, decide, record, publish.
 //
-// A round judges the whole fleet and then every host, from memory, and writes only what differs.
+// A round evaluates the whole fleet and then every host, from memory, and writes only what differs.
 // Rounds never overlap and each sees the writes of the last, so no two hosts can take one name or one slot.
 package controller
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -19,13 +20,17 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/bus"
+	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
 	"github.com/casement-project/casement/services/watcher/internal/cluster"
+	"github.com/casement-project/casement/services/watcher/internal/csrpolicy"
 	"github.com/casement-project/casement/services/watcher/internal/jobs"
+	"github.com/casement-project/casement/services/watcher/internal/jointoken"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
 	"github.com/casement-project/casement/services/watcher/internal/nodepods"
+	"github.com/casement-project/casement/services/watcher/internal/prober"
+	"github.com/casement-project/casement/services/watcher/internal/revisions"
 	"github.com/casement-project/casement/services/watcher/internal/source"
-	"github.com/casement-project/casement/services/watcher/internal/source/machineapi"
 )
 
 // Options are what a leader works with.
@@ -52,25 +57,25 @@ type reconciler struct {
 	since time.Time
 	stale cache.Signal
 
-	hosts   *cache.Cache[*v1alpha1.WindowsHost]
-	pools   *cache.Cache[*v1alpha1.WindowsPool]
-	nodes   *cache.Cache[*corev1.Node]
-	leases  *cache.Cache[*coordinationv1.Lease]
-	secrets *cache.Cache[*corev1.Secret]
-	pods    *nodepods.Cache
+	hosts     *cache.Cache[*v1alpha1.WindowsHost]
+	pools     *cache.Cache[*v1alpha1.WindowsPool]
+	nodes     *cache.Cache[*corev1.Node]
+	leases    *cache.Cache[*coordinationv1.Lease]
+	secrets   *cache.Cache[*corev1.Secret]
+	instances *cache.Cache[*corev1.ConfigMap]
+	pods      *nodepods.Cache
 	// awaited holds the nodes whose Leases a task waits on. Other renewals start no round.
 	awaited atomic.Pointer[map[string]bool]
+	// lastView is that of the last round. It is set before any status that relies on it is written.
+	lastView atomic.Pointer[revisions.View]
 
-	cluster  *cluster.Tracker
-	entries  *source.ConfigMap
-	direct   *source.Direct
-	machines *machineapi.Source
-	planner  *planner
-	memory   *jobs.Memory
-	claims   *jobs.ClaimServer
-	queue    *jobs.Queue
-	checks   *checks
-	lastErrs string
+	cluster   *cluster.Tracker
+	sources   []source.Source
+	revisions *revisions.Store
+	memory    *jobs.Memory
+	queue     *jobs.Queue
+	prober    *prober.Prober
+	lastErrs  string
 }
 
 // Lead runs rounds until ctx ends.
@@ -88,28 +93,40 @@ func Lead(ctx context.Context, o Options) error {
 	}
 	r.since = time.Now()
 	r.pods = nodepods.NewCache(o.Client, r.stale.Notify)
-	r.direct = &source.Direct{Client: o.Client, Hosts: r.hosts}
-	r.machines = machineapi.NewSource(ctx, machineapi.Options{
-		Client: o.Client, Hosts: r.hosts, Events: o.Events, Stale: r.stale, AddressTimeout: o.MachineAddressTimeout,
-	})
-	r.planner = &planner{namespace: o.Namespace, secrets: r.secrets}
+	r.sources = r.newSources(ctx)
+	r.revisions = &revisions.Store{Namespace: o.Namespace, Secrets: r.secrets}
 	r.queue = jobs.NewQueue(o.JetStream, o.Storage, o.Log)
-	r.checks = newChecks(o, r.memory, r.stale, &background)
-	r.claims = &jobs.ClaimServer{
-		Conn: o.JetStream.Conn(), Client: o.Client, Hosts: r.hosts, Nodes: r.nodes, Memory: r.memory, Log: o.Log,
-		Tokens: &jobs.Tokens{Client: o.Client, Namespace: o.Namespace, Secrets: r.secrets},
-	}
+	r.prober = &prober.Prober{Jobs: o.AdHoc, Interval: o.ProbeInterval, WantProbe: r.memory.WantProbe, Stale: r.stale}
+	defer func() {
+		cancel()
+		r.prober.Wait()
+	}()
 
 	r.queue.Prepare(ctx)
 	wake := r.round(ctx)
-	if err := r.claims.Open(ctx); err != nil {
+	claims, err := r.serve(ctx)
+	if err != nil {
 		return err
 	}
 	background.Go(func() {
-		r.queue.Run(ctx, func(ctx context.Context) (func(), error) { return r.claims.Listen(ctx, o.JetStream, r.stale.Notify) })
+		r.queue.Run(ctx, func(ctx context.Context) (func(), error) { return claims.Listen(ctx, o.JetStream, r.stale.Notify) })
 	})
 	for r.stale.Wait(ctx, time.Until(wake)) {
 		wake = r.round(ctx)
 	}
 	return nil
+}
+
+// serve answers the workers and csr-approver until ctx ends. A first round must have run.
+func (r *reconciler) serve(ctx context.Context) (*jobs.ClaimServer, error) {
+	conn := r.JetStream.Conn()
+	claims := &jobs.ClaimServer{
+		Conn: conn, Client: r.Client, Namespace: r.Namespace, Hosts: r.hosts, Nodes: r.nodes, Memory: r.memory, View: r.lastView.Load, Log: r.Log,
+		JoinTokens: &jointoken.Issuer{Client: r.Client, Namespace: r.Namespace, Secrets: r.secrets},
+	}
+	authorizer := &csrpolicy.Authorizer{
+		Client: r.Client, Hosts: r.hosts, Nodes: r.nodes, WantProbe: r.memory.WantProbe,
+		Cluster: func() plan.Cluster { return r.lastView.Load().Cluster },
+	}
+	return claims, errors.Join(claims.Serve(ctx), bus.Serve(ctx, conn, bus.Vouch, bus.Leader, authorizer.Authorize))
 }

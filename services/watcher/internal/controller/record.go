@@ -11,6 +11,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/services/watcher/internal/source/direct"
 )
 
 // decided is a decision with the objects that it was made from.
@@ -89,7 +90,7 @@ func (r *reconciler) apply(ctx context.Context, h *v1alpha1.WindowsHost, node *c
 		}
 	}
 	if d.Delete {
-		if err := r.direct.Release(ctx, h); err != nil {
+		if err := direct.Finalize(ctx, r.hosts, h); err != nil {
 			return fmt.Errorf("delete host %s: %w", h.Name, err)
 		}
 		r.announceGone(h, d.DeleteNode != nil)

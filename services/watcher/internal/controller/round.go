@@ -18,13 +18,13 @@ import (
 	"github.com/casement-project/casement/internal/text"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
-	"github.com/casement-project/casement/services/watcher/internal/jobs"
+	"github.com/casement-project/casement/services/watcher/internal/jointoken"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
 	"github.com/casement-project/casement/services/watcher/internal/nodepods"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
+	"github.com/casement-project/casement/services/watcher/internal/revisions"
 	"github.com/casement-project/casement/services/watcher/internal/source"
-	"github.com/casement-project/casement/services/watcher/internal/source/machineapi"
 )
 
 const (
@@ -39,8 +39,7 @@ type round struct {
 	*reconciler
 	now    time.Time
 	source source.Report
-	stuck  []machineapi.Stuck
-	view   *jobs.View
+	view   *revisions.View
 	key    string
 
 	mu   sync.Mutex
@@ -53,18 +52,18 @@ func (r *reconciler) round(ctx context.Context) time.Time {
 	rd := &round{reconciler: r, now: time.Now()}
 	rd.wake = rd.now.Add(longestSleep)
 
-	f := rd.gather(ctx)
+	objects := rd.gather(ctx)
 	began := time.Now()
 	result := fleet.Evaluate(fleet.World{
-		Now: rd.now, ClusterID: f.cluster.ID, Hosts: slices.Collect(maps.Values(f.hosts)),
-		Nodes: f.nodes, Pools: rd.view.Pools, Unsettled: rd.source.Unsettled,
+		Now: rd.now, ClusterID: objects.Cluster.ID, Hosts: slices.Collect(maps.Values(objects.Hosts)),
+		Nodes: objects.Nodes, Pools: rd.view.Pools, Unsettled: rd.source.Unsettled,
 	})
 	thinking := time.Since(began)
 	rd.wakeAt(result.Wake)
 	unrecorded := rd.recordPools(ctx, result)
 
 	began = time.Now()
-	decided := rd.decideHosts(f.hosts, result, unrecorded)
+	decided := rd.decideHosts(objects.Hosts, result, unrecorded)
 	thinking += time.Since(began)
 	var group errgroup.Group
 	group.SetLimit(writers)
@@ -73,7 +72,7 @@ func (r *reconciler) round(ctx context.Context) time.Time {
 			return rd.try(ctx, func(ctx context.Context) error { return r.apply(ctx, d.host, d.node, d.Decision) })
 		})
 	}
-	for _, secret := range jobs.Spent(f.secrets, r.hosts.All()) {
+	for _, secret := range jointoken.Spent(objects.Secrets, r.hosts.All()) {
 		group.Go(func() error {
 			return rd.try(ctx, func(ctx context.Context) error { return r.secrets.Delete(ctx, secret) })
 		})
@@ -87,27 +86,21 @@ func (r *reconciler) round(ctx context.Context) time.Time {
 	return rd.wake
 }
 
-func (rd *round) gather(ctx context.Context) facts {
+// gather syncs the sources and resolves the pools, both of which may write.
+func (rd *round) gather(ctx context.Context) revisions.Objects {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
-	var f facts
-	var err error
-	rd.source, err = rd.entries.Sync(ctx, rd.now)
+	rd.source = source.SyncAll(ctx, rd.now, rd.sources, rd.failed)
 	rd.wakeAt(rd.source.Wake)
+	objects := revisions.Objects{Hosts: rd.source.Checked, Secrets: rd.secrets.All(), Pools: rd.pools.All(), Nodes: rd.nodes.All()}
+	objects.Cluster, objects.ClusterFault = rd.cluster.Get()
+	var err error
+	rd.view, err = rd.revisions.Sync(ctx, objects)
 	rd.failed(err)
-	f.secrets, f.pools = rd.secrets.All(), rd.pools.All()
-	f.nodes = rd.nodes.All()
-	f.cluster, f.clusterFault = rd.cluster.Get()
-	rd.stuck = rd.syncMachines(ctx, f)
-	f.hosts, err = rd.direct.Sync(ctx)
-	rd.failed(err)
-	rd.source.Unsettled = rd.source.Unsettled || err != nil
-	rd.view, err = rd.planner.view(ctx, f)
-	rd.failed(err)
-	notePools(rd.view, rd.stuck)
-	rd.claims.Show(rd.view)
-	rd.key = rd.checks.seeKey(f.secrets[v1alpha1.KeySecret])
-	return f
+	notePools(rd.view, rd.source)
+	rd.lastView.Store(rd.view)
+	rd.key = rd.prober.SetKey(objects.Secrets[v1alpha1.KeySecret])
+	return objects
 }
 
 // decideHosts returns the decisions that change something.
@@ -124,11 +117,9 @@ func (rd *round) decideHosts(hosts map[string]*v1alpha1.WindowsHost, j fleet.Res
 			ServerVersion: rd.view.Cluster.Version, KeyVersion: rd.key, LeadingSince: rd.since, NewID: newID,
 			WMCO: rd.view.Cluster.WMCO, NodeCA: rd.view.Cluster.NodeCA,
 		}
-		if h.Labels[v1alpha1.LabelSource] == v1alpha1.SourceConfigMap {
-			in.SourceFault = rd.source.Fault
-		}
-		if node := h.Annotations[v1alpha1.AnnotationMachineNode]; node != "" && h.IsMachine() {
-			in.MachineNodeGone = rd.nodes.Get(node) == nil
+		in.SourceFault = rd.source.Faults[h.Labels[v1alpha1.LabelSource]]
+		if node := h.Owner().Node; node != "" {
+			in.OwnerNodeGone = rd.nodes.Get(node) == nil
 		}
 		if h.Status.Task != nil {
 			if lease := rd.leases.Get(h.Status.NodeName); lease != nil && lease.Spec.RenewTime != nil {
@@ -150,7 +141,7 @@ func (rd *round) decideHosts(hosts map[string]*v1alpha1.WindowsHost, j fleet.Res
 	return changes
 }
 
-// publish hands what is now recorded to the queue, the periodic checks and the metrics.
+// publish hands what is now recorded to the queue, the prober and the metrics.
 func (rd *round) publish(ctx context.Context) {
 	hosts := rd.hosts.All()
 	awaited, withPods := map[string]bool{}, map[string]bool{}
@@ -166,10 +157,10 @@ func (rd *round) publish(ctx context.Context) {
 	rd.awaited.Store(&awaited)
 	rd.memory.Keep(hosts)
 	rd.queue.Want(hosts)
-	rd.wakeAt(rd.checks.start(ctx, hosts, rd.view, rd.now))
+	rd.wakeAt(rd.prober.Start(ctx, hosts, rd.view, rd.now))
 	rd.Metrics.Show(&metrics.Round{
 		Began: rd.now, Ended: time.Now(), Hosts: hosts, Pools: rd.pools.All(), Errors: len(rd.errs),
-		StuckMachines: rd.stuckMachines(), HeldInputs: len(rd.view.Cluster.Held),
+		Stuck: rd.source.Stuck, HeldInputs: len(rd.view.Cluster.Held),
 	})
 }
 

@@ -13,10 +13,9 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
-	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
-// watch starts the mirrors, and returns once all are filled.
+// watch starts the caches, and returns once all are filled.
 func (r *reconciler) watch(ctx context.Context) (err error) {
 	r.awaited.Store(&map[string]bool{})
 	r.hosts = cache.Start(ctx, r.Client, &v1alpha1.WindowsHost{}, &v1alpha1.WindowsHostList{},
@@ -29,20 +28,22 @@ func (r *reconciler) watch(ctx context.Context) (err error) {
 		cache.Options[*coordinationv1.Lease]{Namespace: corev1.NamespaceNodeLease, Trim: trimLease, Changed: r.leaseChanged})
 	r.secrets = cache.Start(ctx, r.Client, &corev1.Secret{}, &corev1.SecretList{},
 		cache.Options[*corev1.Secret]{Namespace: r.Namespace, Trim: trimSecret, Changed: cache.Notifying[*corev1.Secret](r.stale)})
-	instances := cache.Start(ctx, r.Client, &corev1.ConfigMap{}, &corev1.ConfigMapList{},
-		cache.Options[*corev1.ConfigMap]{Namespace: r.Namespace, Name: v1alpha1.InstancesConfigMap, Changed: cache.Notifying[*corev1.ConfigMap](r.stale)})
-	r.entries = &source.ConfigMap{Client: r.Client, Namespace: r.Namespace, Instances: instances, Hosts: r.hosts, Events: r.Events}
+	r.instances = cache.Start(ctx, r.Client, &corev1.ConfigMap{}, &corev1.ConfigMapList{},
+		cache.Options[*corev1.ConfigMap]{
+			Namespace: r.Namespace, Name: v1alpha1.InstancesConfigMap, Changed: cache.Notifying[*corev1.ConfigMap](r.stale),
+		})
 
 	if r.cluster, err = r.Cluster.Track(ctx, r.Log, r.stale.Notify); err != nil {
 		return err
 	}
-	return cache.AwaitSync(ctx, r.hosts.Synced, r.pools.Synced, r.nodes.Synced, r.leases.Synced, r.secrets.Synced, instances.Synced)
+	return cache.AwaitSync(ctx, r.hosts.Synced, r.pools.Synced, r.nodes.Synced, r.leases.Synced, r.secrets.Synced, r.instances.Synced)
 }
 
 // nodeChanged lets mere heartbeats pass, unless a task waits for one.
 func (r *reconciler) nodeChanged(before, after *corev1.Node) {
 	if before == nil || after == nil || (*r.awaited.Load())[after.Name] ||
-		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) || !reflect.DeepEqual(before.Spec, after.Spec) ||
+		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) ||
+		!reflect.DeepEqual(before.Spec, after.Spec) ||
 		nodes.Ready(before) != nodes.Ready(after) || nodes.ReadyCondition(before).Message != nodes.ReadyCondition(after).Message {
 		r.stale.Notify()
 	}
@@ -55,9 +56,10 @@ func (r *reconciler) leaseChanged(_, after *coordinationv1.Lease) {
 }
 
 func trimNode(n *corev1.Node) {
+	isOther := func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady }
 	n.Status = corev1.NodeStatus{
 		Addresses:  n.Status.Addresses,
-		Conditions: slices.Clone(slices.DeleteFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type != corev1.NodeReady })),
+		Conditions: slices.Clone(slices.DeleteFunc(n.Status.Conditions, isOther)),
 		NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: n.Status.NodeInfo.KubeletVersion},
 	}
 }

@@ -128,13 +128,10 @@ func (r *register) examine(m member) reason.Finding {
 	}
 	if known != nil {
 		m.Node, m.NodeName = known, known.Name
-		if f.RunsWMCO() {
-			m.Adopts = known
-		}
+		migration.AdoptAgain(m.WindowsHost, m.FleetResult)
 		return r.nameIsFree(m)
 	}
-	if f.RunsWMCO() {
-		refusal := migration.Adopt(m.WindowsHost, m.FleetResult, r.world.Nodes)
+	if refusal, ok := migration.Adopt(m.WindowsHost, m.FleetResult, r.world.Nodes); ok {
 		return cmp.Or(r.nameIsFree(m), refusal)
 	}
 	m.NodeName = nodes.NameFor(m.Spec, f)

@@ -33,8 +33,8 @@ type Input struct {
 	KeyVersion string
 	// SourceFault says why the host's entry could not be read.
 	SourceFault reason.Finding
-	// MachineNodeGone is true when the host's Machine has had a Node that no longer exists.
-	MachineNodeGone bool
+	// OwnerNodeGone is true when the host's owner has had a Node that no longer exists.
+	OwnerNodeGone bool
 	// LeadingSince is when this watcher began to see the cluster. Deadlines that passed before then get some grace.
 	LeadingSince time.Time
 	Work

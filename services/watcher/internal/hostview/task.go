@@ -10,7 +10,8 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
-// firstBootTime is how long a new Machine may take to accept SSH. Installing the SSH server alone can take ten minutes.
+// firstBootTime is how long a machine that its owner has just made may take to accept SSH.
+// Installing the SSH server alone can take ten minutes.
 const firstBootTime = 30 * time.Minute
 
 // In reports whether the host is in a task of this kind.
@@ -91,12 +92,12 @@ func (v *View) MayBeBooting() bool {
 	return v.AwaitsBoot() || task.Kind == v1alpha1.TaskReboot && task.Reboots > 0
 }
 
-// FirstBootEnd is when a new Machine should accept SSH at the latest.
+// FirstBootEnd is when a new machine should accept SSH at the latest.
 func (v *View) FirstBootEnd() time.Time { return v.Host.CreationTimestamp.Add(firstBootTime) }
 
-// InFirstBoot reports whether the host is a new Machine's that has not answered yet, and still has time to.
+// InFirstBoot reports whether the host's owner has just made it, and it has not answered yet but still has time to.
 func (v *View) InFirstBoot() bool {
-	isNew := v.Host.IsMachine() && v.Host.Annotations[v1alpha1.AnnotationMachineNode] == ""
+	isNew := v.Host.RemovedByOwner() && v.Host.Owner().Node == ""
 	return isNew && v.Status.Facts == nil && v.In(v1alpha1.TaskIdentify) && bootMayCure(v.Status.Retry) && !v.Reached(v.FirstBootEnd())
 }
 

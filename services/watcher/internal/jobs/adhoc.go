@@ -15,13 +15,13 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// ErrNoWorker means that no configurator of the site took an errand in time.
+// ErrNoWorker means that no configurator of the site took an ad-hoc job in time.
 var ErrNoWorker = errors.New("no configurator of the host's site took the job")
 
-// AdHoc sends configurators on looks that no status records, so that an idle fleet costs no API writes.
+// AdHoc runs probes and log requests that no status records, so that an idle fleet costs no API writes.
 // Any replica may, leader or not.
 type AdHoc struct {
-	// Versions judges the claims on this replica's recorded jobs too.
+	// Versions checks the claims on this replica's recorded jobs too.
 	Versions Versions
 
 	js      jetstream.JetStream
@@ -29,10 +29,10 @@ type AdHoc struct {
 	ttl     time.Duration
 
 	mu   sync.Mutex
-	open map[string]*errand
+	open map[string]*adHocJob
 }
 
-type errand struct {
+type adHocJob struct {
 	worker     bus.User
 	verb       casementv1.Verb
 	assignment *casementv1.HostAssignment
@@ -40,33 +40,35 @@ type errand struct {
 	outcome    chan *casementv1.Outcome
 }
 
-// StartAdHoc answers for this replica's errands until ctx ends.
+// StartAdHoc answers for this replica's ad-hoc jobs until ctx ends.
 func StartAdHoc(ctx context.Context, js jetstream.JetStream, ttl time.Duration) (*AdHoc, error) {
-	e := &AdHoc{js: js, replica: rand.Text(), ttl: ttl, open: map[string]*errand{}}
-	return e, errors.Join(
-		bus.Serve(ctx, js.Conn(), bus.Claim, e.replica, e.claim),
-		bus.Serve(ctx, js.Conn(), bus.Renew, e.replica, e.claim),
-		bus.Serve(ctx, js.Conn(), bus.Report, e.replica, e.report),
+	r := &AdHoc{js: js, replica: rand.Text(), ttl: ttl, open: map[string]*adHocJob{}}
+	return r, errors.Join(
+		bus.Serve(ctx, js.Conn(), bus.Claim, r.replica, r.claim),
+		bus.Serve(ctx, js.Conn(), bus.Renew, r.replica, r.claim),
+		bus.Serve(ctx, js.Conn(), bus.Report, r.replica, r.report),
 	)
 }
 
 // Run waits for the outcome of a probe, or of a request for a log, until ctx ends.
-func (e *AdHoc) Run(ctx context.Context, host, site string, verb casementv1.Verb, a *casementv1.HostAssignment) (*casementv1.Outcome, error) {
-	job := &casementv1.Job{Host: host, Operation: rand.Text(), Verb: verb, Replica: e.replica}
-	one := &errand{worker: bus.Configurator(site), verb: verb, assignment: a, outcome: make(chan *casementv1.Outcome, 1)}
-	e.mu.Lock()
-	e.open[job.GetOperation()] = one
-	e.mu.Unlock()
+func (r *AdHoc) Run(
+	ctx context.Context, host, site string, verb casementv1.Verb, a *casementv1.HostAssignment,
+) (*casementv1.Outcome, error) {
+	job := &casementv1.Job{Host: host, Operation: rand.Text(), Verb: verb, Replica: r.replica}
+	one := &adHocJob{worker: bus.Configurator(site), verb: verb, assignment: a, outcome: make(chan *casementv1.Outcome, 1)}
+	r.mu.Lock()
+	r.open[job.GetOperation()] = one
+	r.mu.Unlock()
 	defer func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		delete(e.open, job.GetOperation())
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.open, job.GetOperation())
 	}()
 
-	if err := within(ctx, func(ctx context.Context) error { return bus.CreateQueue(ctx, e.js, one.worker) }); err != nil {
+	if err := within(ctx, func(ctx context.Context) error { return bus.CreateQueue(ctx, r.js, one.worker) }); err != nil {
 		return nil, err
 	}
-	sequence, err := publish(ctx, e.js, one.worker, job)
+	sequence, err := publish(ctx, r.js, one.worker, job)
 	if err != nil {
 		return nil, fmt.Errorf("queue the job: %w", err)
 	}
@@ -75,15 +77,15 @@ func (e *AdHoc) Run(ctx context.Context, host, site string, verb casementv1.Verb
 		return outcome, nil
 	case <-ctx.Done():
 	}
-	e.mu.Lock()
+	r.mu.Lock()
 	claimed := one.claimant != ""
-	e.mu.Unlock()
+	r.mu.Unlock()
 	if claimed {
 		return nil, ctx.Err()
 	}
 	// If it cannot be withdrawn, it is refused when it is claimed.
 	_ = within(context.WithoutCancel(ctx), func(ctx context.Context) error {
-		stream, err := e.js.Stream(ctx, bus.JobsStream)
+		stream, err := r.js.Stream(ctx, bus.JobsStream)
 		if err != nil {
 			return err
 		}
@@ -92,24 +94,28 @@ func (e *AdHoc) Run(ctx context.Context, host, site string, verb casementv1.Verb
 	return nil, ErrNoWorker
 }
 
-func (e *AdHoc) claim(_ context.Context, from bus.User, request *casementv1.ClaimRequest) *casementv1.ClaimResponse {
-	if fault := e.Versions.check(from, request.GetProtocol(), time.Now()); fault.Found() {
+func (r *AdHoc) claim(_ context.Context, from bus.User, request *casementv1.ClaimRequest) *casementv1.ClaimResponse {
+	if fault := r.Versions.check(from, request.GetProtocol(), time.Now()); fault.Found() {
 		return &casementv1.ClaimResponse{Error: fault.Message}
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	one := e.open[request.GetJob().GetOperation()]
-	if one == nil || one.worker != from || one.verb != request.GetJob().GetVerb() || one.claimant != "" && one.claimant != request.GetClaimant() {
-		return &casementv1.ClaimResponse{Refusal: "the errand is over, or another's"}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	one := r.open[request.GetJob().GetOperation()]
+	if one == nil || !one.mayBeClaimed(from, request) {
+		return &casementv1.ClaimResponse{Refusal: "the ad-hoc job is over, or another's"}
 	}
 	one.claimant = request.GetClaimant()
-	return &casementv1.ClaimResponse{Ttl: durationpb.New(e.ttl), Assignment: &casementv1.ClaimResponse_Host{Host: one.assignment}}
+	return &casementv1.ClaimResponse{Ttl: durationpb.New(r.ttl), Assignment: &casementv1.ClaimResponse_Host{Host: one.assignment}}
 }
 
-func (e *AdHoc) report(_ context.Context, from bus.User, outcome *casementv1.Outcome) *casementv1.ReportResponse {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if one := e.open[outcome.GetOperation()]; one != nil && one.worker == from && len(one.outcome) == 0 {
+func (j *adHocJob) mayBeClaimed(from bus.User, request *casementv1.ClaimRequest) bool {
+	return j.worker == from && j.verb == request.GetJob().GetVerb() && (j.claimant == "" || j.claimant == request.GetClaimant())
+}
+
+func (r *AdHoc) report(_ context.Context, from bus.User, outcome *casementv1.Outcome) *casementv1.ReportResponse {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if one := r.open[outcome.GetOperation()]; one != nil && one.worker == from && len(one.outcome) == 0 {
 		one.outcome <- outcome
 	}
 	return &casementv1.ReportResponse{}

@@ -23,28 +23,28 @@ const (
 )
 
 // addCloudToken puts a new token in each live part that is sent to a host that needs one.
-func (d *ClaimServer) addCloudToken(ctx context.Context, h *v1alpha1.WindowsHost, live *casementv1.Live) error {
-	node := d.Nodes.Get(h.Status.NodeName)
+func (s *ClaimServer) addCloudToken(ctx context.Context, h *v1alpha1.WindowsHost, live *casementv1.Live) error {
+	node := s.Nodes.Get(h.Status.NodeName)
 	if !plan.TakesCloudToken(live) || !nodes.Owned(node, &h.Status) {
 		return nil
 	}
-	token, err := d.Tokens.mintCloudToken(ctx, node)
+	token, err := s.issueCloudToken(ctx, node)
 	if err != nil {
-		d.Log.Warn("cannot issue a token for cloud-node-manager", "host", h.Name, "error", err)
+		s.Log.Warn("cannot issue a token for cloud-node-manager", "host", h.Name, "error", err)
 		return err
 	}
 	token.AddTo(live)
 	return nil
 }
 
-// mintCloudToken returns a token that names the Node, and that the Node's deletion revokes.
-func (t *Tokens) mintCloudToken(ctx context.Context, node *corev1.Node) (plan.CloudToken, error) {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: t.Namespace, Name: openshift.CloudNodeManager}}
+// issueCloudToken returns a token that names the Node, and that the Node's deletion revokes.
+func (s *ClaimServer) issueCloudToken(ctx context.Context, node *corev1.Node) (plan.CloudToken, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: openshift.CloudNodeManager}}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		ExpirationSeconds: new(int64(cloudTokenLife.Seconds())),
 		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID},
 	}}
-	if err := t.Client.SubResource("token").Create(ctx, account, request); err != nil {
+	if err := s.Client.SubResource("token").Create(ctx, account, request); err != nil {
 		return plan.CloudToken{}, fmt.Errorf("request a token for ServiceAccount %s: %w", account.Name, err)
 	}
 	granted := time.Duration(*request.Spec.ExpirationSeconds) * time.Second

@@ -52,7 +52,10 @@ func (m *Memory) with(h *v1alpha1.WindowsHost, f func(*hostMemory)) {
 // about turns to the host's claimed operation.
 func (r *hostMemory) about(h *v1alpha1.WindowsHost) {
 	if id := h.Status.Operation.ID; r.operation != id {
-		r.operation, r.heard, r.Outcome, r.Blocked = id, time.Now(), nil, ""
+		r.operation = id
+		r.heard = time.Now()
+		r.Outcome = nil
+		r.Blocked = ""
 	}
 }
 
@@ -68,7 +71,8 @@ func (m *Memory) Recall(h *v1alpha1.WindowsHost, now time.Time) (work hostview.W
 	m.with(h, func(r *hostMemory) {
 		// Sequence numbers only rise, so this status is a restored one.
 		if h.Status.Sequence < r.sequence {
-			r.Contacted, r.ProbeWanted = false, true
+			r.Contacted = false
+			r.ProbeWanted = true
 		}
 		r.sequence = h.Status.Sequence
 		work = hostview.Work{Contacted: r.Contacted, ProbeWanted: r.ProbeWanted}
@@ -76,7 +80,9 @@ func (m *Memory) Recall(h *v1alpha1.WindowsHost, now time.Time) (work hostview.W
 			r.about(h)
 			// By then the worker has stopped by itself.
 			quietAt = r.heard.Add(m.ttl + m.ttl/4)
-			work.Outcome, work.Blocked, work.Quiet = r.Outcome, r.Blocked, !now.Before(quietAt)
+			work.Outcome = r.Outcome
+			work.Blocked = r.Blocked
+			work.Quiet = !now.Before(quietAt)
 		}
 	})
 	work.WorkerFault = m.workerFault(h, now)
@@ -141,10 +147,11 @@ func (m *Memory) hear(h *v1alpha1.WindowsHost, from bus.User, e *casementv1.Even
 		if p := e.GetProgress(); p != nil && from == bus.Drainer && current(p.GetOperation(), p.GetSequence()) {
 			r.about(h)
 			blocked := ""
-			if p.GetUnit() == "blocked" {
+			if p.GetUnit() == bus.UnitBlocked {
 				blocked = text.Line(e.GetSummary(), 500)
 			}
-			news, r.Blocked = blocked != r.Blocked, blocked
+			news = blocked != r.Blocked
+			r.Blocked = blocked
 		}
 	})
 	return news

@@ -12,12 +12,12 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// outcomeReach is how far back a new leader looks for outcomes that its predecessor did not record.
+// outcomeReach is how far back a new leader searches for outcomes that its predecessor did not record.
 // Work that ended earlier is done again, which is safe.
 const outcomeReach = 10 * time.Minute
 
 // Listen feeds workers' events to the memory, and calls news for each that matters, until stop is called.
-func (d *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news func()) (stop func(), err error) {
+func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news func()) (stop func(), err error) {
 	consumer, err := js.OrderedConsumer(ctx, bus.EventsStream, jetstream.OrderedConsumerConfig{
 		FilterSubjects: []string{bus.EventSubject("*", "*", bus.TypeOutcome), bus.EventSubject("*", bus.Drainer, "progress")},
 		DeliverPolicy:  jetstream.DeliverByStartTimePolicy,
@@ -30,10 +30,13 @@ func (d *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news f
 		subject := strings.Split(msg.Subject(), ".")
 		event := new(casementv1.Event)
 		// A message with this header is the server's answer to a direct get, which anyone who may ask can aim anywhere.
-		if msg.Headers().Get("Nats-Stream") != "" || proto.Unmarshal(msg.Data(), event) != nil || subject[2] != bus.HostToken(event.GetHost()) {
+		if msg.Headers().Get("Nats-Stream") != "" {
 			return
 		}
-		if d.Memory.hear(d.Hosts.Get(event.GetHost()), bus.User(subject[3]), event) {
+		if proto.Unmarshal(msg.Data(), event) != nil || subject[2] != bus.HostToken(event.GetHost()) {
+			return
+		}
+		if s.Memory.hear(s.Hosts.Get(event.GetHost()), bus.User(subject[3]), event) {
 			news()
 		}
 	}, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second))

@@ -194,7 +194,7 @@ func (s *session) check(ctx context.Context) error {
 		delete(s.consumers, j.worker) // Someone may have deleted it.
 		// Asked first, so that a job taken between the two questions is seen as gone.
 		if _, known := empty[j.worker]; !known {
-			empty[j.worker] = s.looksEmpty(ctx, j.worker)
+			empty[j.worker] = s.reportsEmpty(ctx, j.worker)
 		}
 		switch _, err := s.stream.GetMsg(ctx, q.sequence); {
 		case errors.Is(err, jetstream.ErrMsgNotFound):
@@ -209,8 +209,8 @@ func (s *session) check(ctx context.Context) error {
 	return nil
 }
 
-// looksEmpty reports whether the worker's consumer says that it has nothing to hand out, now or again.
-func (s *session) looksEmpty(ctx context.Context, worker bus.User) bool {
+// reportsEmpty reports whether the worker's consumer says that it has nothing to hand out, now or again.
+func (s *session) reportsEmpty(ctx context.Context, worker bus.User) bool {
 	consumer, err := s.stream.Consumer(ctx, string(worker))
 	return err == nil && consumer.CachedInfo().NumPending == 0 && consumer.CachedInfo().NumAckPending == 0
 }
@@ -246,7 +246,8 @@ func (s *session) fill(ctx context.Context) error {
 			q := &queued{checked: time.Now()}
 			s.queued[j] = q
 			group.Go(func() (err error) {
-				q.sequence, err = publish(ctx, s.js, j.worker, &casementv1.Job{Host: j.host, Operation: j.operation, Verb: verbs[j.verb]})
+				message := &casementv1.Job{Host: j.host, Operation: j.operation, Verb: wireVerb(j.verb)}
+				q.sequence, err = publish(ctx, s.js, j.worker, message)
 				return err
 			})
 		}

@@ -63,12 +63,13 @@ func poolMissing(v *hostview.View) (steps.Directive, bool) {
 	return steps.Freeze(why), true
 }
 
-// ownersNodeDeleted leaves a Machine whose Node was deleted alone. As on Linux, it is not deleted, joined again or reconfigured.
+// ownersNodeDeleted leaves alone an owner's machine whose Node was deleted.
+// As on Linux, it is not deleted, joined again or reconfigured.
 func ownersNodeDeleted(v *hostview.View) (steps.Directive, bool) {
-	if !v.MachineNodeGone {
+	if !v.OwnerNodeGone {
 		return steps.Directive{}, false
 	}
-	d := steps.Freeze(machineNodeMissing(v.Host.Annotations[v1alpha1.AnnotationMachineNode]))
+	d := steps.Freeze(ownerNodeMissing(v, v.Host.Owner().Node))
 	d.End = v.Status.Task != nil
 	d.Record = func(s *v1alpha1.HostStatus) {
 		s.Retry = nil
@@ -78,8 +79,8 @@ func ownersNodeDeleted(v *hostview.View) (steps.Directive, bool) {
 	return d, true
 }
 
-func machineNodeMissing(node string) reason.Finding {
-	return reason.MachineNodeMissing.Findingf("node %s was deleted; as for any Machine, nothing is done about it", node)
+func ownerNodeMissing(v *hostview.View, node string) reason.Finding {
+	return reason.MachineNodeMissing.Findingf("node %s was deleted; as for any %s, nothing is done about it", node, v.Host.Owner().Kind)
 }
 
 func removal(v *hostview.View) (steps.Directive, bool) {

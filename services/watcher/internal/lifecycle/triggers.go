@@ -56,7 +56,7 @@ func idleObstacle(v *hostview.View) reason.Finding {
 	case v.Pool.Fault.Found():
 		return v.Pool.Fault
 	case v.Node == nil && v.Status.Revision != "" && v.Host.RemovedByOwner():
-		return machineNodeMissing(v.Status.NodeName)
+		return ownerNodeMissing(v, v.Status.NodeName)
 	}
 	return reason.Finding{}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
 var (
@@ -30,9 +31,9 @@ type Round struct {
 	Hosts        map[string]*v1alpha1.WindowsHost
 	Pools        map[string]*v1alpha1.WindowsPool
 	Errors       int
-	// StuckMachines and HeldInputs are empty on plain Kubernetes.
-	StuckMachines []Machine
-	HeldInputs    int
+	// Stuck is what sources could not make into hosts, and HeldInputs counts the cluster's settings that cannot be read.
+	Stuck      []source.Stuck
+	HeldInputs int
 }
 
 // Metrics lasts as long as the process, through any number of terms as leader.
@@ -112,7 +113,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 		s.pool(p)
 	}
 	s.queues(r.Hosts)
-	s.openShift(r)
+	s.inputs(r)
 }
 
 // scrape writes gauges as of one moment.

@@ -33,12 +33,31 @@ func CheckProof(v *hostview.View, facts *v1alpha1.Facts) {
 	node, err := nodeproof.Verify(checks.GetKubeletCertificates(), checks.GetSignature(), v.Outcome.GetOperation(), v.NodeCA, v.Now)
 	facts.ProvenNode = node
 	if err != nil {
-		facts.Preflight = append(facts.Preflight, fmt.Sprintf("WMCO configured the host, which cannot show which Node it is: %v", err))
+		facts.Preflight = append(facts.Preflight, noProof(err))
 	}
 }
 
+func noProof(err error) string {
+	return fmt.Sprintf("WMCO configured the host, which cannot show which Node it is: %v", err)
+}
+
 // Adopt decides whether a machine that runs WMCO's services may keep the Node whose key it has shown, and says so in the result.
-func Adopt(h *v1alpha1.WindowsHost, result *hostview.FleetResult, all map[string]*corev1.Node) reason.Finding {
+// ok is false for any other machine.
+func Adopt(h *v1alpha1.WindowsHost, result *hostview.FleetResult, all map[string]*corev1.Node) (refusal reason.Finding, ok bool) {
+	if !h.Status.Facts.RunsWMCO() {
+		return reason.Finding{}, false
+	}
+	return adopt(h, result, all), true
+}
+
+// AdoptAgain is for a host that has lost its status, and whose Node has Casement's labels already.
+func AdoptAgain(h *v1alpha1.WindowsHost, result *hostview.FleetResult) {
+	if h.Status.Facts.RunsWMCO() {
+		result.Adopts = result.Node
+	}
+}
+
+func adopt(h *v1alpha1.WindowsHost, result *hostview.FleetResult, all map[string]*corev1.Node) reason.Finding {
 	facts := h.Status.Facts
 	if facts.ProvenNode == "" || len(facts.Preflight) > 0 {
 		return reason.PreflightFailed.Findingf("%s", cmp.Or(strings.Join(facts.Preflight, "; "), "the host has not shown which Node it is"))

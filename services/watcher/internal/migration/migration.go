@@ -1,4 +1,4 @@
-// Package migration holds all that the watcher decides about the move from WMCO, and the way back. It is pure.
+// Package migration holds all that the watcher decides about the move from WMCO, and the way back. It does no I/O.
 //
 // A host of WMCO's is adopted with its Node, secured without a drain, and then moved over by an ordinary upgrade.
 package migration

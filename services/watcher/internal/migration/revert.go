@@ -27,7 +27,7 @@ func Preempt(v *hostview.View) (steps.Directive, bool) {
 	if !Frozen(v) {
 		return steps.Directive{}, false
 	}
-	running := reason.WMCORunning.Findingf("WMCO runs in namespace %s", v.WMCO)
+	running := runsIn(v.WMCO)
 	if v.Succeeded != v1alpha1.VerbRevert {
 		if d, ok := returnNode(v, running); ok {
 			return d, true

@@ -44,7 +44,7 @@ func (w *world) syncMachines() {
 		case m.cloud == provisioned && h == nil:
 			w.create(hostOfMachine(m))
 		case m.cloud == provisioned && m.hadNode:
-			w.annotateOnce(h, v1alpha1.AnnotationMachineNode, m.name)
+			w.annotateOnce(h, v1alpha1.AnnotationOwnerNode, m.name)
 		case m.cloud == destroyed && h != nil:
 			w.annotateOnce(h, v1alpha1.AnnotationUnlistedAt, w.now.Format(time.RFC3339Nano))
 		}
@@ -55,12 +55,12 @@ func hostOfMachine(m *machine) *v1alpha1.WindowsHost {
 	h := &v1alpha1.WindowsHost{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: m.machineHostName(), Labels: map[string]string{v1alpha1.LabelSource: v1alpha1.SourceMachine},
-			Annotations: map[string]string{v1alpha1.AnnotationMachine: m.name},
+			Annotations: map[string]string{v1alpha1.AnnotationOwner: "Machine/" + m.name},
 		},
 		Spec: v1alpha1.HostSpec{Address: m.ip, User: "Administrator"},
 	}
 	if m.hadNode {
-		h.Annotations[v1alpha1.AnnotationMachineNode] = m.name
+		h.Annotations[v1alpha1.AnnotationOwnerNode] = m.name
 	}
 	return h
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
-	"github.com/casement-project/casement/services/watcher/internal/source"
+	"github.com/casement-project/casement/services/watcher/internal/source/configmap"
 )
 
 // round does what package controller does, except that any write may fail.
@@ -59,7 +59,7 @@ func (w *world) write(change func()) bool {
 
 // syncEntries reports whether an entry is left with no WindowsHost.
 func (w *world) syncEntries() (unsettled bool) {
-	changes := source.Diff(source.List{Entries: w.entries, UID: w.listUID, NamespaceUID: "namespace"}, w.hosts, w.now)
+	changes := configmap.Diff(configmap.List{Entries: w.entries, UID: w.listUID, NamespaceUID: "namespace"}, w.hosts, w.now)
 	for _, c := range slices.Concat(changes.Unlist, changes.List) {
 		if c.Before == nil {
 			unsettled = !w.create(c.After) || unsettled
@@ -111,8 +111,8 @@ func (w *world) input(h *v1alpha1.WindowsHost, result *hostview.FleetResult) hos
 	if w.watchedPods[h.Status.NodeName] {
 		in.Pods, in.PodsKnown = w.podsOn(h.Status.NodeName), true
 	}
-	if node := h.Annotations[v1alpha1.AnnotationMachineNode]; node != "" {
-		in.MachineNodeGone = w.nodes[node] == nil
+	if node := h.Annotations[v1alpha1.AnnotationOwnerNode]; node != "" {
+		in.OwnerNodeGone = w.nodes[node] == nil
 	}
 	return in
 }

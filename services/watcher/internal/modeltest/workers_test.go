@@ -11,6 +11,7 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
 	"github.com/casement-project/casement/services/watcher/internal/jobs"
+	"github.com/casement-project/casement/services/watcher/internal/jointoken"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
@@ -57,11 +58,11 @@ func (w *world) claim(h *v1alpha1.WindowsHost) {
 	}
 	if c.operation.Verb != v1alpha1.VerbDrain {
 		var err error
-		if c.assignment, err = w.view.HostAssignment(h); err != nil {
+		if c.assignment, err = jobs.HostAssignment(w.view, h); err != nil {
 			w.fatalf("no assignment for %s: %v", h.Name, err)
 		}
 		c.assignment.Request.Sequence = c.sequence
-		if jobs.Joins(h) {
+		if jointoken.Needed(h) {
 			c.assignment.Request.JoinToken, h.Status.Join = "token", &v1alpha1.JoinCredential{Secret: w.id(), ID: w.id()}
 		}
 	}

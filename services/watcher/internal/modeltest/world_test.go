@@ -20,8 +20,8 @@ import (
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
-	"github.com/casement-project/casement/services/watcher/internal/jobs"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
+	"github.com/casement-project/casement/services/watcher/internal/revisions"
 )
 
 var cluster = plan.Cluster{ID: "cluster", Version: "v1.35.0", APIServer: "https://api.test:6443"}
@@ -40,7 +40,7 @@ type world struct {
 	hosts    map[string]*v1alpha1.WindowsHost
 	nodes    map[string]*corev1.Node
 	leases   map[string]time.Time
-	view     *jobs.View
+	view     *revisions.View
 	machines []*machine
 	dns      map[string]*machine
 	// listUID is the ConfigMap's.
@@ -69,7 +69,7 @@ func newWorld(t *testing.T, seed uint64, machines int) *world {
 		data: map[string]string{}, hosts: map[string]*v1alpha1.WindowsHost{}, nodes: map[string]*corev1.Node{},
 		leases: map[string]time.Time{}, dns: map[string]*machine{}, pinned: map[string]bool{},
 		pods: map[string]bool{}, listUID: "list",
-		view: &jobs.View{Cluster: cluster, Pools: map[string]*pools.Target{}, Revisions: map[string]*plan.Revision{}},
+		view: &revisions.View{Cluster: cluster, Pools: map[string]*pools.Target{}, Revisions: map[string]*plan.Revision{}},
 	}
 	for i := range machines {
 		w.addMachine(fmt.Sprintf("win-%d", i+1))

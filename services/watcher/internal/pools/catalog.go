@@ -2,26 +2,14 @@
 package pools
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/casement-project/casement/internal/plan"
 )
 
-// A catalog is kept in a Secret: a revision may hold a proxy's password, and must outlive a restore that drops every status.
-const (
-	// LabelCatalog holds the pool's name.
-	LabelCatalog  = "casement.dev/revisions-of"
-	catalogField  = "revisions.json"
-	catalogFormat = 1
-	// spareRevisions is how many unused revisions are kept, so that a reverted pool gets what it had.
-	spareRevisions = 10
-)
+// spareRevisions is how many unused revisions are kept, so that a reverted pool gets what it had.
+const spareRevisions = 10
 
 // Catalog is a pool's stored revisions.
 type Catalog struct {
@@ -36,32 +24,6 @@ type Catalog struct {
 	ByInputs map[string]string `json:"byInputs"`
 	// Revisions are in the order in which they were first made.
 	Revisions []*plan.Revision `json:"revisions"`
-}
-
-// ReadCatalog decodes a catalog's Secret.
-func ReadCatalog(s *corev1.Secret) (Catalog, error) {
-	var c Catalog
-	if err := json.Unmarshal(s.Data[catalogField], &c); err != nil || slices.Contains(c.Revisions, nil) {
-		return Catalog{}, fmt.Errorf("the stored revisions in Secret %s are damaged; restore or delete it", s.Name)
-	}
-	if c.Format != catalogFormat {
-		return Catalog{}, fmt.Errorf("the stored revisions in Secret %s have format %d, which this release cannot read", s.Name, c.Format)
-	}
-	return c, nil
-}
-
-// CatalogName is the name of a pool's Secret.
-func CatalogName(pool string) string { return "casement-revisions-" + pool }
-
-// Secret encodes the catalog.
-func (c Catalog) Secret(namespace, pool string) (*corev1.Secret, error) {
-	c.Format = catalogFormat
-	data, err := json.Marshal(c)
-	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: CatalogName(pool), Labels: map[string]string{LabelCatalog: pool}},
-		Type:       "casement.dev/revisions",
-		Data:       map[string][]byte{catalogField: data},
-	}, err
 }
 
 // Find returns nil for a revision that is not stored.

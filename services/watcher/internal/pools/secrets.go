@@ -12,9 +12,6 @@ import (
 	"github.com/casement-project/casement/internal/plan"
 )
 
-// openShiftExporterSecret is issued by OpenShift for the chart's exporter Service, so the chart cannot label it.
-const openShiftExporterSecret = "casement-windows-exporter-tls"
-
 // secrets are the contents of those that a pool names.
 type secrets struct {
 	live      plan.Secrets
@@ -79,7 +76,7 @@ func (r *secretReader) exporterSecret(exporter *v1alpha1.Exporter) *corev1.Secre
 	if exporter == nil {
 		return nil
 	}
-	if exporter.TLSSecret == openShiftExporterSecret && r.Cluster.OpenShift != nil {
+	if exporter.TLSSecret != "" && exporter.TLSSecret == r.Cluster.ExporterSecret {
 		if s := r.Secret(exporter.TLSSecret); s != nil {
 			return s
 		}

@@ -184,19 +184,20 @@ func TestAPasswordCannotBeGuessedFromARevisionOrALiveHash(t *testing.T) {
 	}
 }
 
-func TestOnlyOpenShiftsExporterCertificateNeedsNoLabel(t *testing.T) {
-	secret := labelledSecret(openShiftExporterSecret, nil)
+func TestOnlyTheClustersOwnExporterCertificateNeedsNoLabel(t *testing.T) {
+	secret := labelledSecret("issued", nil)
 	secret.Labels = nil
 	for _, c := range []struct {
-		spec      string
-		openShift *plan.OpenShift
-		refused   bool
+		spec    string
+		issued  string
+		refused bool
 	}{
-		{"exporter: {tlsSecret: NAME}", new(plan.OpenShift), false},
-		{"exporter: {tlsSecret: NAME}", nil, true},
-		{"registryAuthSecret: NAME", new(plan.OpenShift), true},
+		{"exporter: {tlsSecret: NAME}", secret.Name, false},
+		{"exporter: {tlsSecret: NAME}", "", true},
+		{"registryAuthSecret: NAME", secret.Name, true},
 	} {
-		target := resolveYAML(t, strings.Replace(c.spec, "NAME", secret.Name, 1), Inputs{Cluster: plan.Cluster{OpenShift: c.openShift}}, secret)
+		in := Inputs{Cluster: plan.Cluster{ExporterSecret: c.issued}}
+		target := resolveYAML(t, strings.Replace(c.spec, "NAME", secret.Name, 1), in, secret)
 		if strings.Contains(target.Fault.Message, "not labelled") != c.refused {
 			t.Errorf("%+v: the fault is %q", c, target.Fault.Message)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/hostfacts"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
@@ -36,8 +37,8 @@ func Check(spec v1alpha1.HostSpec, o *casementv1.Outcome, revision *plan.Revisio
 	raw, facts, checks := o.GetFacts(), hostfacts.From(o), o.GetFacts().GetChecks()
 
 	fault(!raw.GetAdministrator(), "user %s is not an administrator", spec.User)
-	if facts.RunsWMCO() {
-		return faults // It serves as a node already, and must be secured whatever else is wrong with it.
+	if migration.SkipsPreflight(facts) {
+		return faults
 	}
 	build := raw.GetBuild()
 	fault(build != server2019 && build != server2022 && build != server2025, "Windows build %d is not Server 2019, 2022 or 2025", build)

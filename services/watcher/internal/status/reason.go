@@ -53,7 +53,7 @@ func conclusive(f reason.Finding) reason.Finding {
 }
 
 func awaitingReplacement(v *hostview.View) reason.Finding {
-	if hold := v.Host.Annotations[v1alpha1.AnnotationMachineHold]; hold != "" && v.Host.RemovedByOwner() && !v.Host.Leaving() {
+	if hold := v.Host.Annotations[v1alpha1.AnnotationReplacementHold]; hold != "" && v.Host.RemovedByOwner() && !v.Host.Leaving() {
 		return reason.Finding{Code: reason.AwaitingReplacement, Message: hold}
 	}
 	return reason.Finding{}
@@ -73,7 +73,8 @@ func firstBoot(v *hostview.View) reason.Finding {
 	if v.Status.Retry == nil || !v.InFirstBoot() {
 		return reason.Finding{}
 	}
-	return reason.FirstBoot.Findingf("waiting for Machine %s to accept SSH: %s", v.Host.MachineName(), v.Status.Retry.Message)
+	owner := v.Host.Owner()
+	return reason.FirstBoot.Findingf("waiting for %s %s to accept SSH: %s", owner.Kind, owner.Name, v.Status.Retry.Message)
 }
 
 func lastFailure(v *hostview.View) reason.Finding {

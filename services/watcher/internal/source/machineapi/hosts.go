@@ -18,21 +18,18 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/casement-project/casement/api/v1alpha1"
-	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
+	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
-// maxSiteName is the CRD's limit.
-const maxSiteName = 40
-
-// world is one consistent look at the cluster. Its methods are pure.
+// world is one consistent snapshot of the cluster. Its methods are pure.
 type world struct {
 	now      time.Time
 	platform string
 	keys     keys
-	// machines holds only the Windows ones that Casement looks after.
+	// machines holds only the Windows ones that Casement manages.
 	machines map[string]*machinev1.Machine
 	sets     map[string]*machinev1.MachineSet
 	hosts    map[string]*v1alpha1.WindowsHost
@@ -42,8 +39,9 @@ type world struct {
 	mayReplace bool
 }
 
-// change makes a WindowsHost what its Machine says. before is nil for a new one.
-type change struct{ before, after *v1alpha1.WindowsHost }
+func fromMachine(h *v1alpha1.WindowsHost) bool {
+	return h.Labels[v1alpha1.LabelSource] == v1alpha1.SourceMachine
+}
 
 func isWindows(m *machinev1.Machine) bool {
 	return m.Labels[openshift.LabelOS] == "Windows" && m.Labels[openshift.LabelIgnore] != "true"
@@ -64,47 +62,36 @@ func addressOf(m *machinev1.Machine) string {
 // hostOf is nil unless this very Machine has a WindowsHost that is staying.
 func (w *world) hostOf(m *machinev1.Machine) *v1alpha1.WindowsHost {
 	h := w.hosts[inventory.MachineHostName(m.Name)]
-	if h == nil || !h.IsMachine() || h.Annotations[v1alpha1.AnnotationMachineUID] != string(m.UID) || h.Leaving() {
+	if h == nil || !fromMachine(h) || h.Annotations[v1alpha1.AnnotationMachineUID] != string(m.UID) || h.Leaving() {
 		return nil
 	}
 	return h
 }
 
-// leftToWMCO reports whether WMCO has hosts here, and nobody has asked for any to be taken over.
-func (w *world) leftToWMCO() bool {
-	waiting := false
-	for _, h := range w.hosts {
-		if _, asked := h.Asked(v1alpha1.ActionStartMigration); asked || h.Status.AdoptedNode != "" {
-			return false
-		}
-		waiting = waiting || h.Status.LeftToWMCO || h.Status.Reason == reason.AwaitingMigration
-	}
-	return waiting
-}
-
 // changes needs no confirmation of a deletion: dropping a Machine's WindowsHost touches neither the host nor its Node.
-func (w *world) changes(holds map[string]string) []change {
-	var changes []change
+func (w *world) changes(holds map[string]string) []source.Change {
+	var changes []source.Change
 	staying := map[string]bool{}
 	for _, m := range w.machines {
 		if m.DeletionTimestamp != nil {
 			continue
 		}
-		name, before := inventory.MachineHostName(m.Name), w.hostOf(m)
+		name := inventory.MachineHostName(m.Name)
+		before := w.hostOf(m)
 		if before == nil && (w.hosts[name] != nil || addressOf(m) == "" || failed(m)) {
 			continue // An earlier Machine's host must go first.
 		}
 		staying[name] = true
 		after := w.describe(m, before, holds[m.Name])
 		if before == nil || !maps.Equal(before.Annotations, after.Annotations) || !equality.Semantic.DeepEqual(before.Spec, after.Spec) {
-			changes = append(changes, change{before, after})
+			changes = append(changes, source.Change{Before: before, After: after})
 		}
 	}
 	for name, h := range w.hosts {
-		if h.IsMachine() && !staying[name] && !h.Leaving() {
+		if fromMachine(h) && !staying[name] && !h.Leaving() {
 			after := h.DeepCopy()
 			metav1.SetMetaDataAnnotation(&after.ObjectMeta, v1alpha1.AnnotationUnlistedAt, w.now.UTC().Format(time.RFC3339Nano))
-			changes = append(changes, change{h, after})
+			changes = append(changes, source.Change{Before: h, After: after})
 		}
 	}
 	return changes
@@ -113,26 +100,33 @@ func (w *world) changes(holds map[string]string) []change {
 // describe leaves alone what a Machine does not say, which is the user's to edit.
 func (w *world) describe(m *machinev1.Machine, before *v1alpha1.WindowsHost, hold string) *v1alpha1.WindowsHost {
 	h := &v1alpha1.WindowsHost{
-		ObjectMeta: metav1.ObjectMeta{Name: inventory.MachineHostName(m.Name), Labels: map[string]string{v1alpha1.LabelSource: v1alpha1.SourceMachine}},
-		Spec:       v1alpha1.HostSpec{User: plan.MachineUser(w.platform), Pool: v1alpha1.DefaultPool, Site: v1alpha1.DefaultSite},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   inventory.MachineHostName(m.Name),
+			Labels: map[string]string{v1alpha1.LabelSource: v1alpha1.SourceMachine},
+		},
+		Spec: v1alpha1.HostSpec{User: plan.MachineUser(w.platform), Pool: v1alpha1.DefaultPool, Site: v1alpha1.DefaultSite},
 	}
 	if before != nil {
-		h.ObjectMeta, h.Spec, h.Status = *before.ObjectMeta.DeepCopy(), before.Spec, before.Status
+		h.ObjectMeta = *before.ObjectMeta.DeepCopy()
+		h.Spec = before.Spec
+		h.Status = before.Status
 	}
 	set := func(key, value string) {
-		if delete(h.Annotations, key); value != "" {
+		delete(h.Annotations, key)
+		if value != "" {
 			metav1.SetMetaDataAnnotation(&h.ObjectMeta, key, value)
 		}
 	}
+	set(v1alpha1.AnnotationOwner, "Machine/"+m.Name)
 	set(v1alpha1.AnnotationMachine, m.Name)
 	set(v1alpha1.AnnotationMachineUID, string(m.UID))
 	set(v1alpha1.AnnotationMachineKey, cmp.Or(h.Annotations[v1alpha1.AnnotationMachineKey], w.bornWith[m.UID]))
-	set(v1alpha1.AnnotationMachineHold, hold)
+	set(v1alpha1.AnnotationReplacementHold, hold)
 	if !w.keyIsGone(h) {
 		set(string(v1alpha1.ActionConfirmReplacement), "") // It must not hold for a later slip.
 	}
 	if m.Status.NodeRef != nil {
-		set(v1alpha1.AnnotationMachineNode, m.Status.NodeRef.Name)
+		set(v1alpha1.AnnotationOwnerNode, m.Status.NodeRef.Name)
 	}
 	// A stopped instance may report no address.
 	if address := addressOf(m); address != "" {
@@ -140,7 +134,8 @@ func (w *world) describe(m *machinev1.Machine, before *v1alpha1.WindowsHost, hol
 		set(v1alpha1.AnnotationServingNames, servingNames(m))
 	}
 	pool, site, fault := placeOf(m)
-	if set(v1alpha1.AnnotationEntryError, fault); fault == "" {
+	set(v1alpha1.AnnotationEntryError, fault)
+	if fault == "" {
 		h.Spec.Pool, h.Spec.Site = pool, site
 	}
 	return h
@@ -159,11 +154,12 @@ func servingNames(m *machinev1.Machine) string {
 
 // placeOf returns the Machine's pool and site, or the defaults and what is wrong with its labels.
 func placeOf(m *machinev1.Machine) (pool, site, fault string) {
-	pool, site = cmp.Or(m.Labels[v1alpha1.MachineLabelPool], v1alpha1.DefaultPool), cmp.Or(m.Labels[v1alpha1.MachineLabelSite], v1alpha1.DefaultSite)
+	pool = cmp.Or(m.Labels[v1alpha1.MachineLabelPool], v1alpha1.DefaultPool)
+	site = cmp.Or(m.Labels[v1alpha1.MachineLabelSite], v1alpha1.DefaultSite)
 	switch {
 	case len(validation.IsDNS1123Label(pool)) > 0:
 		fault = fmt.Sprintf("the label %s of Machine %s is %q, which cannot be a pool's name", v1alpha1.MachineLabelPool, m.Name, pool)
-	case len(validation.IsDNS1123Label(site)) > 0 || len(site) > maxSiteName:
+	case !v1alpha1.IsSiteName(site):
 		fault = fmt.Sprintf("the label %s of Machine %s is %q, which cannot be a site's name", v1alpha1.MachineLabelSite, m.Name, site)
 	default:
 		return pool, site, ""

@@ -13,6 +13,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
@@ -27,10 +28,12 @@ func (w *world) replacements() (replace []*machinev1.Machine, holds map[string]s
 			continue
 		}
 		if obstacle := w.obstacle(m, going); obstacle != "" {
-			holds[name] = fmt.Sprintf("Machine %s accepts only an SSH key that Casement no longer has, and is not replaced because %s", name, obstacle)
+			holds[name] = fmt.Sprintf("Machine %s accepts only an SSH key that Casement no longer has, and is not replaced because %s",
+				name, obstacle)
 			continue
 		}
-		replace, going[name] = append(replace, m), true
+		replace = append(replace, m)
+		going[name] = true
 	}
 	return replace, holds
 }
@@ -77,8 +80,7 @@ func (w *world) obstacle(m *machinev1.Machine, going map[string]bool) string {
 // mayHaveServed does not rest on the nodeRef alone, which is set late and lost with the Machine's status.
 func (w *world) mayHaveServed(m *machinev1.Machine) bool {
 	h := w.hostOf(m)
-	return m.Status.NodeRef != nil || h.Annotations[v1alpha1.AnnotationMachineNode] != "" ||
-		h.Status.Revision != "" || h.Status.AdoptedNode != "" || h.Status.LeftToWMCO
+	return m.Status.NodeRef != nil || h.Owner().Node != "" || h.Status.Revision != "" || migration.MayHaveServed(h)
 }
 
 func confirmed(h *v1alpha1.WindowsHost) bool {

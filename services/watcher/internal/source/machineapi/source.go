@@ -3,6 +3,7 @@
 package machineapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
@@ -22,14 +22,20 @@ import (
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
+	"github.com/casement-project/casement/services/watcher/internal/migration"
+	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
 // Options are what a Source works with.
 type Options struct {
 	Client client.WithWatch
-	Hosts  *cache.Cache[*v1alpha1.WindowsHost]
-	Events record.EventRecorder
-	// Stale is raised when Sync should be called again.
+	Hosts  source.Hosts
+	Nodes  cache.Reader[*corev1.Node]
+	// Secrets are those of Casement's namespace.
+	Secrets cache.Reader[*corev1.Secret]
+	Cluster func() plan.Cluster
+	Events  record.EventRecorder
+	// Stale is notified when Sync should be called again.
 	Stale cache.Signal
 	// AddressTimeout is how long a Machine may have no address before it counts as stuck.
 	AddressTimeout time.Duration
@@ -75,99 +81,69 @@ func NewSource(ctx context.Context, o Options) *Source {
 
 func (s *Source) synced() bool { return s.machines.Synced() && s.sets.Synced() && s.userData.Synced() }
 
-// Input is what a round knows.
-type Input struct {
-	Now     time.Time
-	Cluster plan.Cluster
-	// Key is the SSH key's Secret, or nil.
-	Key   *corev1.Secret
-	Nodes map[string]*corev1.Node
+// Sync implements source.Source.
+func (s *Source) Sync(ctx context.Context, now time.Time) (source.Report, error) {
+	cluster := s.Cluster()
+	if !cluster.MachineAPI || cluster.Platform() == "" {
+		return source.Report{}, nil
+	}
+	s.watch()
+	if !s.synced() {
+		return source.Report{}, nil
+	}
+	w := s.snapshot(now, cluster.Platform())
+	var errs []error
+	if s.keys.current != nil && !migration.LeavesMachinesAlone(cluster, w.hosts) {
+		err := s.keepUserData(ctx, w.platform)
+		w.mayReplace = err == nil // A replacement must boot with the new key.
+		errs = append(errs, err)
+	}
+	replace, holds := w.replacements()
+	_, err := source.Apply(ctx, s.Hosts, w.changes(holds))
+	errs = append(errs, err)
+	for _, m := range replace {
+		errs = append(errs, s.replace(ctx, m))
+	}
+	found := w.stuck(s.AddressTimeout)
+	s.warn(found.Stuck)
+	return found.report(), errors.Join(errs...)
 }
 
-// Report is what has no WindowsHost to show it.
-type Report struct {
-	Stuck []Stuck
-	// Wake is when time alone changes the report; zero for never.
-	Wake time.Time
-}
-
-// Sync brings the hosts up to date. After an error the report still holds, and Sync should be called again soon.
-func (s *Source) Sync(ctx context.Context, in Input) (Report, error) {
-	if !in.Cluster.MachineAPI || in.Cluster.OpenShift.Platform == "" {
-		return Report{}, nil
-	}
-	if s.watch(); !s.synced() {
-		return Report{}, nil
-	}
-	s.keys.read(in.Key)
-	w := world{
-		now: in.Now, platform: in.Cluster.OpenShift.Platform, keys: s.keys, nodes: in.Nodes,
+func (s *Source) snapshot(now time.Time, platform string) *world {
+	s.keys.read(s.Secrets.Get(v1alpha1.KeySecret))
+	w := &world{
+		now: now, platform: platform, keys: s.keys, nodes: s.Nodes.All(),
 		machines: s.machines.All(), sets: s.sets.All(), hosts: s.Hosts.All(),
 	}
 	maps.DeleteFunc(w.machines, func(_ string, m *machinev1.Machine) bool { return !isWindows(m) })
 	w.bornWith = s.noteBirths(w.machines)
-
-	var errs []error
-	// WMCO would answer new user data by replacing every Machine.
-	if in.Cluster.WMCO == "" && !w.leftToWMCO() && s.keys.current != nil {
-		err := s.keepUserData(ctx, w.platform)
-		// A replacement must boot with the new key.
-		w.mayReplace, errs = err == nil, append(errs, err)
-	}
-	replace, holds := w.replacements()
-	errs = append(errs, s.apply(ctx, w.changes(holds)))
-	for _, m := range replace {
-		errs = append(errs, s.replace(ctx, m))
-	}
-	report := w.stuck(s.AddressTimeout)
-	s.warn(report.Stuck)
-	return report, errors.Join(errs...)
+	return w
 }
 
 func (s *Source) noteBirths(machines map[string]*machinev1.Machine) map[types.UID]string {
 	born := make(map[types.UID]string, len(machines))
 	for _, m := range machines {
-		if born[m.UID] = s.bornWith[m.UID]; born[m.UID] == "" {
-			born[m.UID] = s.keys.fingerprint
-		}
+		born[m.UID] = cmp.Or(s.bornWith[m.UID], s.keys.fingerprint)
 	}
 	s.bornWith = born
 	return born
-}
-
-// apply tries every change, whatever becomes of the others, and returns the first error.
-func (s *Source) apply(ctx context.Context, changes []change) error {
-	var group errgroup.Group
-	group.SetLimit(16)
-	for _, c := range changes {
-		group.Go(func() (err error) {
-			if c.before == nil {
-				err = s.Hosts.Create(ctx, c.after)
-			} else {
-				_, err = s.Hosts.Patch(ctx, c.before, c.after)
-			}
-			if err != nil {
-				return fmt.Errorf("write WindowsHost %s: %w", c.after.Name, err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
 }
 
 func (s *Source) replace(ctx context.Context, m *machinev1.Machine) error {
 	if err := s.machines.Delete(ctx, m); err != nil {
 		return fmt.Errorf("delete Machine %s: %w", m.Name, err)
 	}
-	s.Events.Event(m, corev1.EventTypeNormal, "MachineDeleted", "deleted for its MachineSet to replace: the SSH key was changed, and the Machine accepts none that Casement has")
+	s.Events.Event(m, corev1.EventTypeNormal, "MachineDeleted",
+		"deleted for its MachineSet to replace: the SSH key was changed, and the Machine accepts none that Casement has")
 	return nil
 }
 
 // warn tells of each stuck Machine once, and again only when the cause changes.
-func (s *Source) warn(stuck []Stuck) {
+func (s *Source) warn(stuck []stuckMachine) {
 	told := make(map[types.UID]string, len(stuck))
 	for _, one := range stuck {
-		if told[one.Machine.UID] = one.Message; s.told[one.Machine.UID] != one.Message {
+		told[one.Machine.UID] = one.Message
+		if s.told[one.Machine.UID] != one.Message {
 			advice := reason.Finding{Code: reason.MachineNoAddress, Message: one.Message}.Advice("", one.Pool)
 			s.Events.Event(one.Machine, corev1.EventTypeWarning, string(reason.MachineNoAddress), advice)
 		}

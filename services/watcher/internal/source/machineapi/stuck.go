@@ -13,16 +13,23 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/text"
+	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
-// Stuck is a Windows Machine that should have an address by now, or has failed without becoming a host.
-type Stuck struct {
+// stuckMachine is a Windows Machine that should have an address by now, or has failed without becoming a host.
+type stuckMachine struct {
 	Machine *machinev1.Machine
 	Pool    string
 	Message string
 }
 
-func (w *world) stuck(timeout time.Duration) (r Report) {
+type stuckMachines struct {
+	Stuck []stuckMachine
+	// Wake is when the next Machine will count as stuck; zero for never.
+	Wake time.Time
+}
+
+func (w *world) stuck(timeout time.Duration) (r stuckMachines) {
 	for _, m := range w.machines {
 		if m.DeletionTimestamp != nil || w.hostOf(m) != nil || addressOf(m) != "" && !failed(m) {
 			continue
@@ -38,9 +45,9 @@ func (w *world) stuck(timeout time.Duration) (r Report) {
 			message += ": " + cause
 		}
 		pool, _, _ := placeOf(m)
-		r.Stuck = append(r.Stuck, Stuck{m, pool, text.Line(message, 600)})
+		r.Stuck = append(r.Stuck, stuckMachine{Machine: m, Pool: pool, Message: text.Line(message, 600)})
 	}
-	slices.SortFunc(r.Stuck, func(a, b Stuck) int { return strings.Compare(a.Machine.Name, b.Machine.Name) })
+	slices.SortFunc(r.Stuck, func(a, b stuckMachine) int { return strings.Compare(a.Machine.Name, b.Machine.Name) })
 	return r
 }
 
@@ -55,14 +62,23 @@ func causeOf(m *machinev1.Machine) string {
 	return cause
 }
 
-// Notice sums up a pool's stuck Machines.
-func Notice(stuck []Stuck, pool string) reason.Finding {
-	own := slices.DeleteFunc(slices.Clone(stuck), func(s Stuck) bool { return s.Pool != pool })
-	switch len(own) {
-	case 0:
-		return reason.Finding{}
-	case 1:
-		return reason.MachineNoAddress.Findingf("%s", own[0].Message)
+func (r stuckMachines) report() source.Report {
+	report := source.Report{Notices: map[string]reason.Finding{}, Wake: r.Wake}
+	byPool := map[string][]stuckMachine{}
+	for _, s := range r.Stuck {
+		byPool[s.Pool] = append(byPool[s.Pool], s)
+		report.Stuck = append(report.Stuck, source.Stuck{Name: s.Machine.Name, Pool: s.Pool, Created: s.Machine.CreationTimestamp.Time})
 	}
-	return reason.MachineNoAddress.Findingf("%d Machines are stuck; %s", len(own), own[0].Message)
+	for pool, stuck := range byPool {
+		report.Notices[pool] = notice(stuck)
+	}
+	return report
+}
+
+// notice sums up one pool's stuck Machines.
+func notice(stuck []stuckMachine) reason.Finding {
+	if len(stuck) == 1 {
+		return reason.MachineNoAddress.Findingf("%s", stuck[0].Message)
+	}
+	return reason.MachineNoAddress.Findingf("%d Machines are stuck; %s", len(stuck), stuck[0].Message)
 }

@@ -1,0 +1,142 @@
+// Package kubernetes reads a plain cluster, such as one made by kubeadm.
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	netutils "k8s.io/utils/net"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/casement-project/casement/internal/plan"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
+	"github.com/casement-project/casement/services/watcher/internal/cluster"
+)
+
+var (
+	clusterInfo    = client.ObjectKey{Namespace: "kube-public", Name: "cluster-info"}
+	kubeadmKubelet = client.ObjectKey{Namespace: "kube-system", Name: "kubelet-config"}
+)
+
+type flavor struct{ cluster.API }
+
+// New returns the flavour that suits any cluster, and so goes last in a list.
+func New(api cluster.API) cluster.Flavor { return &flavor{api} }
+
+// Detect implements cluster.Flavor.
+func (f *flavor) Detect(context.Context) (bool, error) { return true, nil }
+
+// Watch implements cluster.Flavor.
+func (f *flavor) Watch(ctx context.Context, stale cache.Signal) {
+	f.watchPodNetwork(ctx, stale)
+	f.WatchConfigMaps(ctx, stale, clusterInfo, cluster.Authentication, kubeadmKubelet, f.RootCA())
+}
+
+// Read implements cluster.Flavor.
+func (f *flavor) Read(ctx context.Context, c *plan.Cluster) error {
+	var api corev1.Service
+	if err := f.Client.Get(ctx, client.ObjectKey{Namespace: "default", Name: "kubernetes"}, &api); err != nil {
+		return fmt.Errorf("read the kubernetes Service: %w", err)
+	}
+	if err := f.readAPIServer(ctx, c); err != nil {
+		return err
+	}
+	if err := cluster.CheckAPIServer(c.APIServer, api.Spec.ClusterIP); err != nil {
+		return err
+	}
+	f.readPodNetwork(ctx, c)
+	clientCA, err := f.configMapKey(ctx, cluster.Authentication, "client-ca-file")
+	if err != nil {
+		return err
+	}
+	c.KubeletClientCA = clientCA
+	if clientCA == "" {
+		return fmt.Errorf("ConfigMap %s has no client-ca-file, which kubelets need to recognise the API server",
+			cluster.Authentication)
+	}
+	return f.readDNS(ctx, c, api.Spec.ClusterIP)
+}
+
+func (f *flavor) readAPIServer(ctx context.Context, c *plan.Cluster) error {
+	info, err := f.configMapKey(ctx, clusterInfo, "kubeconfig")
+	if err != nil {
+		return err
+	}
+	config, err := clientcmd.Load([]byte(info))
+	if err != nil || len(config.Clusters) > 1 {
+		return fmt.Errorf("ConfigMap %s does not hold a kubeconfig of one cluster", clusterInfo)
+	}
+	for _, only := range config.Clusters {
+		c.APIServer, c.CA = only.Server, string(only.CertificateAuthorityData)
+	}
+	if c.APIServer = cmp.Or(f.Settings.APIServer, c.APIServer); c.APIServer == "" {
+		return fmt.Errorf("there is no ConfigMap %s, so set the watcher's --api-server to the URL by which hosts reach the API server",
+			clusterInfo)
+	}
+	if c.CA == "" {
+		if c.CA, err = f.configMapKey(ctx, f.RootCA(), "ca.crt"); err == nil && c.CA == "" {
+			err = fmt.Errorf("neither ConfigMap %s nor %s holds the cluster's CA", clusterInfo, f.RootCA())
+		}
+	}
+	return err
+}
+
+func (f *flavor) readDNS(ctx context.Context, c *plan.Cluster, apiServiceIP string) error {
+	text, err := f.configMapKey(ctx, kubeadmKubelet, "kubelet")
+	if err != nil {
+		return err
+	}
+	var linux struct {
+		ClusterDNS    []string `json:"clusterDNS"`
+		ClusterDomain string   `json:"clusterDomain"`
+	}
+	if err := yaml.Unmarshal([]byte(text), &linux); err != nil {
+		return fmt.Errorf("ConfigMap %s: %w", kubeadmKubelet, err)
+	}
+	c.Domain = cmp.Or(f.Settings.Domain, linux.ClusterDomain, "cluster.local")
+	if c.DNS = f.Settings.DNS; len(c.DNS) == 0 {
+		c.DNS = linux.ClusterDNS
+	}
+	if len(c.DNS) > 0 {
+		return nil
+	}
+	var dns corev1.Service
+	if err := f.Client.Get(ctx, client.ObjectKey{Namespace: "kube-system", Name: "kube-dns"}, &dns); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("read the kube-dns Service: %w", err)
+	}
+	address, err := dnsAddress(dns.Spec.ClusterIP, apiServiceIP)
+	if err != nil {
+		return errors.New("the cluster's DNS address is not to be found; set the watcher's --cluster-dns")
+	}
+	c.DNS = []string{address}
+	return nil
+}
+
+// dnsAddress falls back on the convention that DNS has the service network's tenth address, and the API server its first.
+func dnsAddress(dnsServiceIP, apiServiceIP string) (string, error) {
+	if ip := net.ParseIP(dnsServiceIP); ip != nil {
+		return ip.String(), nil
+	}
+	first := net.ParseIP(apiServiceIP)
+	if first == nil {
+		return "", fmt.Errorf("%q is not an IP address", apiServiceIP)
+	}
+	// The network's size is not known, so the mask rules nothing out.
+	ip, err := netutils.GetIndexedIP(&net.IPNet{IP: first, Mask: net.CIDRMask(0, 8*net.IPv6len)}, 9)
+	return ip.String(), err
+}
+
+// configMapKey is empty for a missing ConfigMap or key.
+func (f *flavor) configMapKey(ctx context.Context, name client.ObjectKey, key string) (string, error) {
+	var cm corev1.ConfigMap
+	if err := f.Client.Get(ctx, name, &cm); client.IgnoreNotFound(err) != nil {
+		return "", fmt.Errorf("read ConfigMap %s: %w", name, err)
+	}
+	return cm.Data[key], nil
+}

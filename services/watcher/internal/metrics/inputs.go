@@ -1,0 +1,15 @@
+package metrics
+
+var (
+	machineStuck = describe("machine_stuck_seconds", "Age of a Windows Machine that should have an address by now.", "machine", "pool")
+	inputsHeld   = describe("cluster_inputs_held", "OpenShift settings that cannot be read, and so keep their last good values.")
+)
+
+func (s scrape) inputs(r *Round) {
+	for _, m := range r.Stuck {
+		s.since(machineStuck, m.Created, m.Name, m.Pool)
+	}
+	if r.HeldInputs > 0 {
+		s.gauge(inputsHeld, float64(r.HeldInputs))
+	}
+}
