@@ -1,4 +1,4 @@
-// Command casement-csr-approver approves the kubelet certificates that the watcher vouches for.
+// Command casement-csr-approver approves the kubelet certificates that the watcher authorizes.
 package main
 
 import (

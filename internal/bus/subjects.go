@@ -55,7 +55,8 @@ const (
 	Claim  Method = "claim"
 	Renew  Method = "renew"
 	Report Method = "report"
-	Vouch  Method = "vouch"
+	// Authorize keeps the subject that NATS permissions name.
+	Authorize Method = "vouch"
 )
 
 // Leader stands for whichever watcher replica leads.

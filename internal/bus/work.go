@@ -33,7 +33,7 @@ func Failure(err error, fallback reason.Code) *casementv1.Failure {
 	return &casementv1.Failure{Reason: string(reason.Of(err, fallback)), Message: strings.ToValidUTF8(err.Error(), "?")}
 }
 
-// Progress tells people how far the job is. An errand leaves no history.
+// Progress tells people how far the job is. An ad-hoc job leaves no history.
 func (w *Work) Progress(summary string, done, total int64, unit string) {
 	if w.Job.GetReplica() != "" {
 		return
@@ -85,7 +85,7 @@ func (w *Work) run(ctx, lingering context.Context, js jetstream.JetStream) {
 	outcome.Operation, outcome.Sequence, outcome.Verb = w.Job.GetOperation(), w.Claim.GetSequence(), w.Job.GetVerb()
 	if w.Job.GetReplica() != "" {
 		if err := Call(claimed, w.worker.Conn, Report, w.worker.User, w.Job.GetReplica(), outcome, new(casementv1.ReportResponse)); err != nil {
-			w.Log.Debug("errand not reported", "error", err)
+			w.Log.Debug("ad-hoc job not reported", "error", err)
 		}
 		return
 	}

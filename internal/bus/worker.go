@@ -82,7 +82,7 @@ func (w *Worker) take(ctx context.Context, js jetstream.JetStream, msg jetstream
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })()
 	if err := work.claim(lingering); err != nil {
 		work.Log.Debug("cannot claim", "error", err)
-		// Nobody else answers for an errand, so it dies with its replica.
+		// Nobody else answers for an ad-hoc job, so it dies with its replica.
 		if job.GetReplica() != "" && errors.Is(err, nats.ErrNoResponders) {
 			_ = msg.Term()
 		} else {

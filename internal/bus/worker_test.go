@@ -183,7 +183,7 @@ func TestShutdownReportsAJobThatWasBeingClaimed(t *testing.T) {
 	equal(r, "reason", r.outcome(1).GetFailure().GetReason(), string(reason.Interrupted))
 }
 
-func TestAnErrandGoesBackToItsReplicaAndIsNotStored(t *testing.T) {
+func TestAnAdHocJobGoesBackToItsReplicaAndIsNotStored(t *testing.T) {
 	r := newRig(t)
 	reported := make(chan *casementv1.Outcome, 1)
 	check(bus.Serve(t.Context(), r.watcher, bus.Report, "r1", func(_ context.Context, from bus.User, o *casementv1.Outcome) *casementv1.ReportResponse {

@@ -19,7 +19,6 @@ import (
 // The CRD's limits.
 const (
 	maxUser    = 256
-	maxSite    = 40
 	maxHostKey = 3000
 )
 
@@ -94,7 +93,7 @@ func checkUser(user string) error {
 
 func checkPool(pool string) error { return checkLabel(pool, validation.DNS1123LabelMaxLength) }
 
-func checkSite(site string) error { return checkLabel(site, maxSite) }
+func checkSite(site string) error { return checkLabel(site, v1alpha1.MaxSiteName) }
 
 func checkLabel(name string, limit int) error {
 	if len(name) > limit || len(validation.IsDNS1123Label(name)) > 0 {

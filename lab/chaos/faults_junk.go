@@ -32,7 +32,7 @@ func (t *trial) sendJunk(ctx context.Context, s Step, h *host) error {
 	configurator := bus.Configurator(v1alpha1.DefaultSite)
 	all := map[bus.User]map[string][][]byte{
 		bus.Watcher:  {configurator.Jobs(): jobs, bus.Drainer.Jobs(): jobs},
-		bus.Approver: {bus.RPCSubject(bus.Vouch, bus.Approver, ""): {nil, noise, newer(&casementv1.VouchRequest{NodeName: h.Name})}},
+		bus.Approver: {bus.RPCSubject(bus.Authorize, bus.Approver, ""): {nil, noise, newer(&casementv1.AuthorizeRequest{NodeName: h.Name})}},
 	}
 	for _, worker := range []bus.User{configurator, bus.Drainer} {
 		all[worker] = map[string][][]byte{

@@ -62,7 +62,7 @@ func checkSubjects(r *rig) {
 	publishers := map[string][]bus.User{
 		bus.EventSubject("nobody", bus.Watcher, "transition"):   {bus.Watcher},
 		bus.EventSubject("nobody", bus.Approver, "certificate"): {bus.Approver},
-		bus.RPCSubject(bus.Vouch, bus.Approver, ""):             {bus.Approver},
+		bus.RPCSubject(bus.Authorize, bus.Approver, ""):         {bus.Approver},
 		"$JS.API.STREAM.UPDATE." + bus.EventsStream:             {bus.Watcher},
 		"$JS.API.CONSUMER.CREATE." + bus.JobsStream + ".other":  {bus.Watcher},
 	}

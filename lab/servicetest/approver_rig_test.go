@@ -36,7 +36,7 @@ const (
 type approverRig struct {
 	*rig
 	metrics   prometheus.Gatherers
-	questions journal[*casementv1.VouchRequest]
+	questions journal[*casementv1.AuthorizeRequest]
 }
 
 func newApproverRig(t *testing.T, replicas int) *approverRig {
@@ -61,8 +61,8 @@ func (a *approverRig) metric(name string, values ...string) (sum float64) {
 }
 
 // answer plays the watcher.
-func (a *approverRig) answer(vouch func(*casementv1.VouchRequest) *casementv1.VouchResponse) {
-	check(a.t, bus.Serve(a.t.Context(), a.watcher, bus.Vouch, "", func(_ context.Context, _ bus.User, q *casementv1.VouchRequest) *casementv1.VouchResponse {
+func (a *approverRig) answer(vouch func(*casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse) {
+	check(a.t, bus.Serve(a.t.Context(), a.watcher, bus.Authorize, "", func(_ context.Context, _ bus.User, q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 		a.questions.add(q)
 		return vouch(q)
 	}))
@@ -71,12 +71,12 @@ func (a *approverRig) answer(vouch func(*casementv1.VouchRequest) *casementv1.Vo
 // fleet maps each of Casement's nodes to the credential ids, names and addresses that are its own.
 type fleet map[string][]string
 
-func (f fleet) vouch(q *casementv1.VouchRequest) *casementv1.VouchResponse {
+func (f fleet) vouch(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 	own, known := f[q.GetNodeName()]
 	if !known {
-		return &casementv1.VouchResponse{}
+		return &casementv1.AuthorizeResponse{}
 	}
-	answer := &casementv1.VouchResponse{Host: q.GetNodeName() + ".lab.test"}
+	answer := &casementv1.AuthorizeResponse{Host: q.GetNodeName() + ".lab.test"}
 	if id := q.GetCredentialId(); id != "" && !slices.Contains(own, id) {
 		answer.Objection = &casementv1.Failure{Reason: "CredentialMismatch", Message: "the token is another's"}
 	}
@@ -167,7 +167,7 @@ func (a *approverRig) want(csr *certificatesv1.CertificateSigningRequest, want s
 // awaitQuestions waits until the watcher has been asked about a node so many times.
 func (a *approverRig) awaitQuestions(node string, count int) {
 	eventually(a.t, "questions about "+node, func() bool {
-		return len(slices.DeleteFunc(a.questions.all(), func(q *casementv1.VouchRequest) bool { return q.GetNodeName() != node })) >= count
+		return len(slices.DeleteFunc(a.questions.all(), func(q *casementv1.AuthorizeRequest) bool { return q.GetNodeName() != node })) >= count
 	})
 }
 

@@ -31,7 +31,7 @@ func TestCertificatesAreIssuedWithNoNodeAndNoDNS(t *testing.T) {
 			t.Errorf("counted %v approvals of kind %s", got, kind)
 		}
 	}
-	if !slices.ContainsFunc(a.questions.all(), func(q *casementv1.VouchRequest) bool {
+	if !slices.ContainsFunc(a.questions.all(), func(q *casementv1.AuthorizeRequest) bool {
 		return q.GetCredentialId() == id && q.GetRequestUid() == string(first.UID)
 	}) {
 		t.Errorf("the watcher was not told which request spent the token: %v", a.questions.all())
@@ -108,7 +108,7 @@ func TestReplicasDecideEachRequestOnceForEitherKeyType(t *testing.T) {
 func TestARivalsDecisionStands(t *testing.T) {
 	a := newApproverRig(t, 1)
 	rivalDone := make(chan struct{})
-	a.answer(func(q *casementv1.VouchRequest) *casementv1.VouchResponse {
+	a.answer(func(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 		<-rivalDone
 		return fleet{"win-1": {"win-1"}}.vouch(q)
 	})
@@ -135,11 +135,11 @@ func TestRequestsWaitForTheWatcherAndNotForEachOther(t *testing.T) {
 	a.want(waiting, "Pending")
 
 	var recovered atomic.Bool
-	a.answer(func(q *casementv1.VouchRequest) *casementv1.VouchResponse {
+	a.answer(func(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 		if q.GetNodeName() == "silent" {
 			<-t.Context().Done()
 		} else if q.GetNodeName() == "win-1" && !recovered.Load() {
-			return &casementv1.VouchResponse{Error: "not the leader yet"}
+			return &casementv1.AuthorizeResponse{Error: "not the leader yet"}
 		}
 		return fleet{"win-1": {id}, "win-2": {"win-2"}}.vouch(q)
 	})
@@ -156,7 +156,7 @@ func TestRequestsWaitForTheWatcherAndNotForEachOther(t *testing.T) {
 func TestARequestIsDecidedOnceTheWatcherLearnsOfItsNode(t *testing.T) {
 	a := newApproverRig(t, 1)
 	var asked atomic.Int32
-	a.answer(func(q *casementv1.VouchRequest) *casementv1.VouchResponse {
+	a.answer(func(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 		if asked.Add(1) == 1 {
 			return fleet{}.vouch(q)
 		}

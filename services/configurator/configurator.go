@@ -9,13 +9,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/pflag"
 
+	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/bus"
 	"github.com/casement-project/casement/internal/payload"
 	"github.com/casement-project/casement/services/configurator/internal/inbox"
@@ -60,9 +60,6 @@ type Deps struct {
 
 const agentFile = "casement-agent.exe"
 
-// siteName keeps a site to one token of a NATS subject.
-var siteName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
-
 // service is what all jobs share.
 type service struct {
 	dialer   remote.Dialer
@@ -105,8 +102,8 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 
 func (c Config) validate() error {
 	switch {
-	case !siteName.MatchString(c.Site):
-		return fmt.Errorf("--site: %q is not a name of lower-case letters, digits and hyphens", c.Site)
+	case !v1alpha1.IsSiteName(c.Site):
+		return fmt.Errorf("--site: %q is not a name of at most %d lower-case letters, digits and hyphens", c.Site, v1alpha1.MaxSiteName)
 	case c.Workers < 1:
 		return errors.New("--workers must be at least 1")
 	case c.SSHTimeout <= 0:

@@ -171,7 +171,7 @@ func (j *job) carryOut() error {
 	}
 	answer, err := j.ask(j.verb, j.request)
 	if j.verb == reboot && answer.Started && reason.Of(err, "") == reason.ConnectionLost {
-		return nil // The reboot outran its result, or so it seems. The watcher looks for a new boot ID either way.
+		return nil // The reboot outran its result, or so it seems. The watcher waits for a new boot ID either way.
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-// Package csrapprover approves exactly the kubelet certificates that the watcher vouches for.
+// Package csrapprover approves exactly the kubelet certificates that the watcher authorizes.
 package csrapprover
 
 import (

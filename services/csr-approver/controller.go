@@ -31,7 +31,7 @@ type controller struct {
 	informer cache.SharedIndexInformer
 	// queue holds names of CSRs. Its own back-off is for failures.
 	queue workqueue.TypedRateLimitingInterface[string]
-	// revisits paces second looks at others' nodes: the watcher may yet learn, as after a restore, that one is ours.
+	// revisits paces rechecks of others' nodes: the watcher may yet learn, as after a restore, that one is ours.
 	revisits  workqueue.TypedRateLimiter[string]
 	decisions *prometheus.CounterVec
 
@@ -110,7 +110,7 @@ func (c *controller) mayBeWaiting(csr *certificatesv1.CertificateSigningRequest)
 
 func (c *controller) process(ctx context.Context, name string) {
 	var err error
-	object, _, _ := c.informer.GetStore().GetByKey(name) // The store's look-up cannot fail.
+	object, _, _ := c.informer.GetStore().GetByKey(name) // The store's lookup cannot fail.
 	if csr, ok := object.(*certificatesv1.CertificateSigningRequest); ok && c.mayBeWaiting(csr) {
 		err = c.handle(ctx, csr)
 	}
@@ -118,7 +118,7 @@ func (c *controller) process(ctx context.Context, name string) {
 		c.queue.Forget(name)
 		return
 	}
-	// A conflict means that another approver was first, which the next look will show.
+	// A conflict means that another approver was first, which the next sync will show.
 	if c.queue.NumRequeues(name) == 0 && !apierrors.IsConflict(err) {
 		c.log.Warn("cannot decide a certificate request yet", "request", name, "error", err)
 	}
@@ -152,12 +152,12 @@ func (c *controller) handle(ctx context.Context, csr *certificatesv1.Certificate
 	return nil
 }
 
-func (c *controller) ask(ctx context.Context, question *casementv1.VouchRequest) (*casementv1.VouchResponse, error) {
+func (c *controller) ask(ctx context.Context, question *casementv1.AuthorizeRequest) (*casementv1.AuthorizeResponse, error) {
 	if question == nil {
 		return nil, nil
 	}
-	answer := new(casementv1.VouchResponse)
-	if err := bus.Call(ctx, c.nats, bus.Vouch, bus.Approver, "", question, answer); err != nil {
+	answer := new(casementv1.AuthorizeResponse)
+	if err := bus.Call(ctx, c.nats, bus.Authorize, bus.Approver, "", question, answer); err != nil {
 		return nil, err
 	}
 	if answer.GetError() != "" {

@@ -11,14 +11,14 @@ import (
 // approvedReason is the reason of every approval.
 const approvedReason = "CasementApproved"
 
-// decision is the verdict on one of Casement's requests.
+// decision is the result for one of Casement's requests.
 type decision struct {
 	approved        bool
 	reason, message string
 }
 
 // decide returns false for a request that is not Casement's. The answer is nil if there was no question.
-func decide(r request, answer *casementv1.VouchResponse) (decision, bool) {
+func decide(r request, answer *casementv1.AuthorizeResponse) (decision, bool) {
 	host, objection := answer.GetHost(), answer.GetObjection()
 	switch {
 	case r.kind != join && host == "":

@@ -23,7 +23,7 @@ const (
 	writeTimeout = 15 * time.Second
 )
 
-// write succeeds only on the version of the CSR that was judged, so of several approvers one wins.
+// write succeeds only on the version of the CSR that was evaluated, so of several approvers one wins.
 func (c *controller) write(ctx context.Context, csr *certificatesv1.CertificateSigningRequest, d decision) error {
 	condition := certificatesv1.CertificateSigningRequestCondition{
 		Type: certificatesv1.CertificateDenied, Status: corev1.ConditionTrue,
@@ -42,17 +42,17 @@ func (c *controller) write(ctx context.Context, csr *certificatesv1.CertificateS
 
 // record puts a decision in the log, the metrics and the events stream.
 func (c *controller) record(csr *certificatesv1.CertificateSigningRequest, r request, host string, d decision) {
-	verdict, level := "denied", slog.LevelWarn
+	result, level := "denied", slog.LevelWarn
 	if d.approved {
-		verdict, level = "approved", slog.LevelInfo
+		result, level = "approved", slog.LevelInfo
 	}
 	message := text.Line(d.message, maxMessage)
-	c.log.Log(context.Background(), level, "certificate request "+verdict,
+	c.log.Log(context.Background(), level, "certificate request "+result,
 		"request", csr.Name, "kind", r.kind, "requester", csr.Spec.Username, "node", r.node, "host", host, "reason", d.reason, "message", message)
-	c.decisions.WithLabelValues(string(r.kind), verdict, d.reason).Inc()
+	c.decisions.WithLabelValues(string(r.kind), result, d.reason).Inc()
 	event := &casementv1.Event{
 		Host:    host,
-		Summary: fmt.Sprintf("%s certificate %s: %s", r.kind, verdict, message),
+		Summary: fmt.Sprintf("%s certificate %s: %s", r.kind, result, message),
 		Body: &casementv1.Event_Certificate{Certificate: &casementv1.CertificateDecision{
 			Request: csr.Name, Signer: csr.Spec.SignerName, NodeName: r.node, Approved: d.approved, Reason: d.reason, Message: message,
 		}},

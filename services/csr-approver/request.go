@@ -43,7 +43,7 @@ type request struct {
 	// fault rules out approval.
 	fault error
 	// question is for the watcher. It is nil when no answer could matter.
-	question *casementv1.VouchRequest
+	question *casementv1.AuthorizeRequest
 }
 
 // kindOf goes only by what the API server has authenticated. It returns "" for a CSR that cannot be Casement's.
@@ -67,7 +67,7 @@ func inspect(csr *certificatesv1.CertificateSigningRequest, k kind) request {
 	}
 	r := request{kind: k, node: strings.TrimPrefix(csr.Spec.Username, nodePrefix)}
 	// Even a faulty request needs the watcher's answer: another's node is not ours to deny.
-	r.question = &casementv1.VouchRequest{NodeName: r.node}
+	r.question = &casementv1.AuthorizeRequest{NodeName: r.node}
 	parsed, err := parse(csr, k)
 	switch {
 	case err != nil:
@@ -98,7 +98,7 @@ func inspectJoin(csr *certificatesv1.CertificateSigningRequest) request {
 		r.fault = reason.CredentialMismatch.Errorf("the request was not made with a join token")
 		return r
 	}
-	r.question = &casementv1.VouchRequest{NodeName: r.node, CredentialId: ids[0], RequestUid: string(csr.UID)}
+	r.question = &casementv1.AuthorizeRequest{NodeName: r.node, CredentialId: ids[0], RequestUid: string(csr.UID)}
 	return r
 }
 

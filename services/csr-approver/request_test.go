@@ -47,7 +47,7 @@ func build(t *testing.T, k kind, edit func(*draft)) *certificatesv1.CertificateS
 	return &certificatesv1.CertificateSigningRequest{Spec: d.CertificateSigningRequestSpec}
 }
 
-func TestOnlyAKubeletsRequestIsApprovedThoughTheWatcherVouchesForAll(t *testing.T) {
+func TestOnlyAKubeletsRequestIsApprovedThoughTheWatcherAuthorizesAll(t *testing.T) {
 	const malformed, ignored = "RequestMalformed", ""
 	all := []kind{join, renewal, serving}
 	for name, c := range map[string]struct {
@@ -81,7 +81,7 @@ func TestOnlyAKubeletsRequestIsApprovedThoughTheWatcherVouchesForAll(t *testing.
 			var d decision
 			if found := kindOf(csr, joinUser); found != "" {
 				r = inspect(csr, found)
-				d, _ = decide(r, &casementv1.VouchResponse{Host: "host"})
+				d, _ = decide(r, &casementv1.AuthorizeResponse{Host: "host"})
 			}
 			if d.reason != c.want || d.approved != (c.want == approvedReason) {
 				t.Errorf("%s, %s: got %+v, want %q", name, k, d, c.want)

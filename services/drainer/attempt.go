@@ -74,7 +74,7 @@ func (a *attempt) run(ctx context.Context) error {
 	return a.timedOut(timeout)
 }
 
-// pass looks at the node afresh and evicts what is due. Unless it is done, its error is worth another try.
+// pass lists the node's pods afresh and evicts what is due. Unless it is done, its error is worth another try.
 func (a *attempt) pass(ctx context.Context) (done bool, err error) {
 	node, err := a.client.CoreV1().Nodes().Get(ctx, a.order.GetNode(), metav1.GetOptions{})
 	switch {

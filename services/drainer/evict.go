@@ -29,7 +29,7 @@ func (a *attempt) evict(ctx context.Context, pod *corev1.Pod) {
 		options.GracePeriodSeconds = new(int64(grace))
 	}
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}
-	// Left to itself, the client would obey Retry-After and keep the other pods waiting.
+	// Left to itself, the client would honour Retry-After and keep the other pods waiting.
 	err := a.client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
 		SubResource("eviction").Body(eviction).MaxRetries(0).Do(ctx).Error()
 	budget := a.blockingBudget(ctx, pod, err)

@@ -29,7 +29,7 @@ type Job struct {
 	Host      string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
 	Operation string `protobuf:"bytes,2,opt,name=operation,proto3" json:"operation,omitempty"`
 	Verb      Verb   `protobuf:"varint,3,opt,name=verb,proto3,enum=casement.v1.Verb" json:"verb,omitempty"`
-	// Set on an errand: a look at a host that one watcher replica waits for and that no status records.
+	// Set on an ad-hoc job: a probe or a log request that one watcher replica waits for and that no status records.
 	// It is claimed from that replica, and its outcome is handed back without being stored.
 	Replica       string `protobuf:"bytes,4,opt,name=replica,proto3" json:"replica,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -481,7 +481,7 @@ type Outcome struct {
 	PayloadBytes int64  `protobuf:"varint,11,opt,name=payload_bytes,json=payloadBytes,proto3" json:"payload_bytes,omitempty"`
 	BytesSent    int64  `protobuf:"varint,12,opt,name=bytes_sent,json=bytesSent,proto3" json:"bytes_sent,omitempty"`
 	Commands     uint32 `protobuf:"varint,13,opt,name=commands,proto3" json:"commands,omitempty"`
-	// Only in an errand's outcome.
+	// Only in an ad-hoc job's outcome.
 	Log           []byte `protobuf:"bytes,14,opt,name=log,proto3" json:"log,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -615,7 +615,7 @@ func (x *Outcome) GetLog() []byte {
 	return nil
 }
 
-// ReportResponse acknowledges an errand's Outcome.
+// ReportResponse acknowledges an ad-hoc job's Outcome.
 type ReportResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -652,8 +652,8 @@ func (*ReportResponse) Descriptor() ([]byte, []int) {
 	return file_casement_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
-// VouchRequest asks the watcher who may be a node.
-type VouchRequest struct {
+// AuthorizeRequest asks the watcher who may be a node.
+type AuthorizeRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	NodeName string                 `protobuf:"bytes,1,opt,name=node_name,json=nodeName,proto3" json:"node_name,omitempty"`
 	// For a first client certificate: the token's id ("JTI=..."), and the request that spends it.
@@ -666,20 +666,20 @@ type VouchRequest struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *VouchRequest) Reset() {
-	*x = VouchRequest{}
+func (x *AuthorizeRequest) Reset() {
+	*x = AuthorizeRequest{}
 	mi := &file_casement_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *VouchRequest) String() string {
+func (x *AuthorizeRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*VouchRequest) ProtoMessage() {}
+func (*AuthorizeRequest) ProtoMessage() {}
 
-func (x *VouchRequest) ProtoReflect() protoreflect.Message {
+func (x *AuthorizeRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_casement_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -691,52 +691,52 @@ func (x *VouchRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use VouchRequest.ProtoReflect.Descriptor instead.
-func (*VouchRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use AuthorizeRequest.ProtoReflect.Descriptor instead.
+func (*AuthorizeRequest) Descriptor() ([]byte, []int) {
 	return file_casement_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *VouchRequest) GetNodeName() string {
+func (x *AuthorizeRequest) GetNodeName() string {
 	if x != nil {
 		return x.NodeName
 	}
 	return ""
 }
 
-func (x *VouchRequest) GetCredentialId() string {
+func (x *AuthorizeRequest) GetCredentialId() string {
 	if x != nil {
 		return x.CredentialId
 	}
 	return ""
 }
 
-func (x *VouchRequest) GetRequestUid() string {
+func (x *AuthorizeRequest) GetRequestUid() string {
 	if x != nil {
 		return x.RequestUid
 	}
 	return ""
 }
 
-func (x *VouchRequest) GetDnsNames() []string {
+func (x *AuthorizeRequest) GetDnsNames() []string {
 	if x != nil {
 		return x.DnsNames
 	}
 	return nil
 }
 
-func (x *VouchRequest) GetIpAddresses() []string {
+func (x *AuthorizeRequest) GetIpAddresses() []string {
 	if x != nil {
 		return x.IpAddresses
 	}
 	return nil
 }
 
-// VouchResponse is the watcher's answer.
-type VouchResponse struct {
+// AuthorizeResponse is the watcher's answer.
+type AuthorizeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The WindowsHost that has this node name. Empty when the node is not Casement's.
 	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
-	// Why the watcher does not vouch for the credential or the names. Absent when it does.
+	// Why the watcher does not authorize the credential or the names. Absent when it does.
 	Objection *Failure `protobuf:"bytes,2,opt,name=objection,proto3" json:"objection,omitempty"`
 	// The watcher cannot answer now: ask again.
 	Error         string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
@@ -744,20 +744,20 @@ type VouchResponse struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *VouchResponse) Reset() {
-	*x = VouchResponse{}
+func (x *AuthorizeResponse) Reset() {
+	*x = AuthorizeResponse{}
 	mi := &file_casement_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *VouchResponse) String() string {
+func (x *AuthorizeResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*VouchResponse) ProtoMessage() {}
+func (*AuthorizeResponse) ProtoMessage() {}
 
-func (x *VouchResponse) ProtoReflect() protoreflect.Message {
+func (x *AuthorizeResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_casement_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -769,26 +769,26 @@ func (x *VouchResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use VouchResponse.ProtoReflect.Descriptor instead.
-func (*VouchResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use AuthorizeResponse.ProtoReflect.Descriptor instead.
+func (*AuthorizeResponse) Descriptor() ([]byte, []int) {
 	return file_casement_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *VouchResponse) GetHost() string {
+func (x *AuthorizeResponse) GetHost() string {
 	if x != nil {
 		return x.Host
 	}
 	return ""
 }
 
-func (x *VouchResponse) GetObjection() *Failure {
+func (x *AuthorizeResponse) GetObjection() *Failure {
 	if x != nil {
 		return x.Objection
 	}
 	return nil
 }
 
-func (x *VouchResponse) GetError() string {
+func (x *AuthorizeResponse) GetError() string {
 	if x != nil {
 		return x.Error
 	}
@@ -852,15 +852,15 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"bytes_sent\x18\f \x01(\x03R\tbytesSent\x12\x1a\n" +
 	"\bcommands\x18\r \x01(\rR\bcommands\x12\x10\n" +
 	"\x03log\x18\x0e \x01(\fR\x03log\"\x10\n" +
-	"\x0eReportResponse\"\xb1\x01\n" +
-	"\fVouchRequest\x12\x1b\n" +
+	"\x0eReportResponse\"\xb5\x01\n" +
+	"\x10AuthorizeRequest\x12\x1b\n" +
 	"\tnode_name\x18\x01 \x01(\tR\bnodeName\x12#\n" +
 	"\rcredential_id\x18\x02 \x01(\tR\fcredentialId\x12\x1f\n" +
 	"\vrequest_uid\x18\x03 \x01(\tR\n" +
 	"requestUid\x12\x1b\n" +
 	"\tdns_names\x18\x04 \x03(\tR\bdnsNames\x12!\n" +
-	"\fip_addresses\x18\x05 \x03(\tR\vipAddresses\"m\n" +
-	"\rVouchResponse\x12\x12\n" +
+	"\fip_addresses\x18\x05 \x03(\tR\vipAddresses\"q\n" +
+	"\x11AuthorizeResponse\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x122\n" +
 	"\tobjection\x18\x02 \x01(\v2\x14.casement.v1.FailureR\tobjection\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\tR\x05errorBCZAgithub.com/casement-project/casement/proto/casement/v1;casementv1b\x06proto3"
@@ -886,8 +886,8 @@ var file_casement_v1_job_proto_goTypes = []any{
 	(*DrainAssignment)(nil),     // 4: casement.v1.DrainAssignment
 	(*Outcome)(nil),             // 5: casement.v1.Outcome
 	(*ReportResponse)(nil),      // 6: casement.v1.ReportResponse
-	(*VouchRequest)(nil),        // 7: casement.v1.VouchRequest
-	(*VouchResponse)(nil),       // 8: casement.v1.VouchResponse
+	(*AuthorizeRequest)(nil),    // 7: casement.v1.AuthorizeRequest
+	(*AuthorizeResponse)(nil),   // 8: casement.v1.AuthorizeResponse
 	(Verb)(0),                   // 9: casement.v1.Verb
 	(*durationpb.Duration)(nil), // 10: google.protobuf.Duration
 	(*AgentRequest)(nil),        // 11: casement.v1.AgentRequest
@@ -906,7 +906,7 @@ var file_casement_v1_job_proto_depIdxs = []int32{
 	12, // 8: casement.v1.Outcome.failure:type_name -> casement.v1.Failure
 	13, // 9: casement.v1.Outcome.facts:type_name -> casement.v1.Facts
 	10, // 10: casement.v1.Outcome.clock_skew:type_name -> google.protobuf.Duration
-	12, // 11: casement.v1.VouchResponse.objection:type_name -> casement.v1.Failure
+	12, // 11: casement.v1.AuthorizeResponse.objection:type_name -> casement.v1.Failure
 	12, // [12:12] is the sub-list for method output_type
 	12, // [12:12] is the sub-list for method input_type
 	12, // [12:12] is the sub-list for extension type_name

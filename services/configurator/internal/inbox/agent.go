@@ -20,7 +20,7 @@ import (
 // maxUploads is how often a file that arrives damaged is sent.
 const maxUploads = 3
 
-// Agent is the program to upload.
+// Agent is the binary to upload.
 type Agent struct {
 	file   *os.File
 	size   int64
@@ -68,7 +68,7 @@ func (in *Inbox) ensureAgent() error {
 	var info fs.FileInfo
 	var err error
 	_ = wait.ExponentialBackoff(wait.Backoff{Steps: 3}, func() (bool, error) { // err holds the last attempt's cause.
-		info, err = in.files.Stat(inFolder(in.agent.name))
+		info, err = in.files.Stat(inDirectory(in.agent.name))
 		return err == nil || errors.Is(err, fs.ErrNotExist), nil
 	})
 	switch {
@@ -111,17 +111,17 @@ func (in *Inbox) uploadAgent(replace bool) error {
 		}
 		intact, err := in.isAgent(temporary)
 		if !intact {
-			_ = in.files.Remove(inFolder(temporary))
+			_ = in.files.Remove(inDirectory(temporary))
 			if err != nil {
 				return in.explain("read the agent back", err)
 			}
 			continue
 		}
 		if replace {
-			// A running program cannot be deleted, but it can be renamed.
-			aside := inFolder(rand.Text() + temporarySuffix)
-			if err := in.files.Rename(inFolder(in.agent.name), aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				_ = in.files.Remove(inFolder(temporary))
+			// A running binary cannot be deleted, but it can be renamed.
+			aside := inDirectory(rand.Text() + temporarySuffix)
+			if err := in.files.Rename(inDirectory(in.agent.name), aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				_ = in.files.Remove(inDirectory(temporary))
 				return in.explain("replace the damaged agent", err)
 			}
 			in.chore(func() { _ = in.files.Remove(aside) })
@@ -136,7 +136,7 @@ func (in *Inbox) uploadAgent(replace bool) error {
 }
 
 func (in *Inbox) isAgent(name string) (bool, error) {
-	file, err := in.files.Open(inFolder(name))
+	file, err := in.files.Open(inDirectory(name))
 	if err != nil {
 		return false, err
 	}

@@ -21,7 +21,7 @@ const (
 	maxTidied = 64
 )
 
-// listOnce starts listing the folder, while the first command runs, and reports whether this call did.
+// listOnce starts listing the directory, while the first command runs, and reports whether this call did.
 func (in *Inbox) listOnce() bool {
 	if in.listing != nil {
 		return false
@@ -67,15 +67,15 @@ func (in *Inbox) removeAll(files []fs.FileInfo) error {
 	var removals errgroup.Group
 	removals.SetLimit(16)
 	for _, file := range files {
-		// Windows would follow a backslash in a listed name out of the folder.
+		// Windows would follow a backslash in a listed name out of the directory.
 		if !strings.ContainsAny(file.Name(), `\:`) {
-			removals.Go(func() error { return in.files.Remove(inFolder(file.Name())) })
+			removals.Go(func() error { return in.files.Remove(inDirectory(file.Name())) })
 		}
 	}
 	return removals.Wait()
 }
 
-// Erase deletes the folder. It tries for a few seconds, because Windows and antivirus hold on to a program that has just ended.
+// Erase deletes the directory. It tries for a few seconds, because Windows and antivirus hold on to a binary that has just ended.
 func (in *Inbox) Erase() error {
 	in.Finish()
 	var last error

@@ -1,4 +1,4 @@
-// Package inbox works the exchange folder on a host: it puts the agent, requests and payload there, and reads results.
+// Package inbox works the exchange directory on a host: it puts the agent, requests and payload there, and reads results.
 package inbox
 
 import (
@@ -26,7 +26,7 @@ const (
 	pipeline = 64
 )
 
-// Inbox is the exchange folder on one connection. Its methods are for one goroutine at a time, but for Sent.
+// Inbox is the exchange directory on one connection. Its methods are for one goroutine at a time, but for Sent.
 type Inbox struct {
 	conn  *remote.Conn
 	files *remote.Files
@@ -66,16 +66,16 @@ func (in *Inbox) chore(clean func()) {
 	})
 }
 
-func inFolder(name string) string { return hostfile.Folder + "/" + name }
+func inDirectory(name string) string { return hostfile.Folder + "/" + name }
 
-// write creates a file, and the folder if that is missing.
+// write creates a file, and the directory if that is missing.
 func (in *Inbox) write(name string, content *io.SectionReader) error {
 	// Write-only, because Windows OpenSSH opens a read-write file exclusively.
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	file, err := in.files.OpenFile(inFolder(name), flags)
+	file, err := in.files.OpenFile(inDirectory(name), flags)
 	if err != nil {
 		_ = in.files.Mkdir(hostfile.Folder) // Another upload may just have made it.
-		if file, err = in.files.OpenFile(inFolder(name), flags); err != nil {
+		if file, err = in.files.OpenFile(inDirectory(name), flags); err != nil {
 			return err
 		}
 	}
@@ -88,12 +88,12 @@ func (in *Inbox) write(name string, content *io.SectionReader) error {
 
 var errDiskFull = errors.New("the disk is full")
 
-// discard removes a file that could not be written. SFTP has no code for a full disk, so it looks at the free space first.
+// discard removes a file that could not be written. SFTP has no code for a full disk, so it checks the free space first.
 func (in *Inbox) discard(name string, size int64, err error) error {
 	if space, statErr := in.files.StatVFS(hostfile.Folder); statErr == nil && space.FreeSpace() < uint64(size) {
 		err = errDiskFull
 	}
-	_ = in.files.Remove(inFolder(name))
+	_ = in.files.Remove(inDirectory(name))
 	return err
 }
 
@@ -105,13 +105,13 @@ func (in *Inbox) writeTemporary(content *io.SectionReader) (name string, err err
 
 // publish gives a temporary file its name. It avoids posix-rename, which old sshd does by deleting the target first.
 func (in *Inbox) publish(temporary, name string, size int64) error {
-	err := in.files.Rename(inFolder(temporary), inFolder(name))
+	err := in.files.Rename(inDirectory(temporary), inDirectory(name))
 	if err == nil {
 		return nil
 	}
-	_ = in.files.Remove(inFolder(temporary))
+	_ = in.files.Remove(inDirectory(temporary))
 	// The name comes from the content, so another job's copy is as good.
-	if info, statErr := in.files.Stat(inFolder(name)); statErr == nil && info.Size() == size {
+	if info, statErr := in.files.Stat(inDirectory(name)); statErr == nil && info.Size() == size {
 		return nil
 	}
 	return err

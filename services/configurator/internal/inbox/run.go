@@ -65,7 +65,7 @@ func (in *Inbox) runOnce(verb casementv1.Verb, request []byte, limit time.Durati
 	id := hostfile.NewID(request)
 	defer func() {
 		if err != nil { // The agent deletes a request that it reads. One that it did not read may hold secrets.
-			in.chore(func() { _ = in.files.Remove(inFolder(hostfile.Request(id))) })
+			in.chore(func() { _ = in.files.Remove(inDirectory(hostfile.Request(id))) })
 		}
 	}()
 	session, err := in.prepare(id, request)
@@ -132,7 +132,7 @@ func noResult(host *remote.Conn, verb casementv1.Verb, complaint string) error {
 // takeResult reads at most one byte more than a result may have, and deletes the file.
 func (in *Inbox) takeResult(id string) ([]byte, error) {
 	defer in.files.Watch()()
-	name := inFolder(hostfile.Result(id))
+	name := inDirectory(hostfile.Result(id))
 	file, err := in.files.Open(name)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ type Contact struct {
 // Dialer opens connections.
 type Dialer struct {
 	Resolver *net.Resolver
-	// Timeout bounds a look-up, a connection, a login, and any later silence.
+	// Timeout bounds a DNS lookup, a connection, a login, and any later silence.
 	Timeout time.Duration
 }
 

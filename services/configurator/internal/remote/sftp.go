@@ -17,7 +17,7 @@ import (
 // maxPreamble is how much text a shell profile may print before SFTP starts.
 const maxPreamble = 64 << 10
 
-// Files is a connection's SFTP client. It starts in the user's profile folder.
+// Files is a connection's SFTP client. It starts in the user's profile directory.
 type Files struct {
 	*sftp.Client
 	conn  *Conn

@@ -57,7 +57,7 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// server adds the calls that need the bus or the watcher's own result.
+// server adds the calls that need the bus or the watcher's own decisions.
 type server struct {
 	*operate.Service
 	options Options
@@ -77,11 +77,11 @@ func Start(ctx context.Context, o Options) error {
 		_ = listener.Close()
 		return err
 	}
-	g := &authInterceptor{client: o.Client, log: o.Log}
+	auth := &authInterceptor{client: o.Client, log: o.Log}
 	rpc := grpc.NewServer(
 		// A client's certificate only names it in an action's record, and is verified then.
 		grpc.Creds(credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: certificate, ClientAuth: tls.RequestClientCert})),
-		grpc.UnaryInterceptor(g.unary), grpc.StreamInterceptor(g.stream),
+		grpc.UnaryInterceptor(auth.unary), grpc.StreamInterceptor(auth.stream),
 		grpc.ConnectionTimeout(30*time.Second), grpc.MaxConcurrentStreams(100),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second}),

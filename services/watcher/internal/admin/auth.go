@@ -58,18 +58,22 @@ type authInterceptor struct {
 // accountKey holds the name that the caller's token proved.
 type accountKey struct{}
 
-func (g *authInterceptor) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (_ any, err error) {
-	defer g.survive(info.FullMethod, &err)
-	account, err := g.admit(ctx, info.FullMethod)
+func (a *authInterceptor) unary(
+	ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
+) (_ any, err error) {
+	defer a.survive(info.FullMethod, &err)
+	account, err := a.admit(ctx, info.FullMethod)
 	if err != nil {
 		return nil, err
 	}
 	return handle(context.WithValue(ctx, accountKey{}, account), request)
 }
 
-func (g *authInterceptor) stream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
-	defer g.survive(info.FullMethod, &err)
-	if _, err := g.admit(stream.Context(), info.FullMethod); err != nil {
+func (a *authInterceptor) stream(
+	service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler,
+) (err error) {
+	defer a.survive(info.FullMethod, &err)
+	if _, err := a.admit(stream.Context(), info.FullMethod); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(stream.Context(), streamLife)
@@ -88,14 +92,14 @@ type boundedStream struct {
 func (s boundedStream) Context() context.Context { return s.ctx }
 
 // survive keeps a fault in one call from ending the process that leads the fleet.
-func (g *authInterceptor) survive(method string, err *error) {
+func (a *authInterceptor) survive(method string, err *error) {
 	if cause := recover(); cause != nil {
-		g.log.Error("an admin call panicked", "method", method, "cause", cause, "stack", string(debug.Stack()))
+		a.log.Error("an admin call panicked", "method", method, "cause", cause, "stack", string(debug.Stack()))
 		*err = status.Error(codes.Internal, "the call failed; the watcher's log has the cause")
 	}
 }
 
-func (g *authInterceptor) admit(ctx context.Context, method string) (account string, err error) {
+func (a *authInterceptor) admit(ctx context.Context, method string) (account string, err error) {
 	if isOpen(method) {
 		return "", nil
 	}
@@ -105,22 +109,22 @@ func (g *authInterceptor) admit(ctx context.Context, method string) (account str
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	user, err := g.authenticate(ctx)
+	user, err := a.authenticate(ctx)
 	if err != nil {
 		return "", err
 	}
-	return user.Username, g.authorize(ctx, user, needed)
+	return user.Username, a.authorize(ctx, user, needed)
 }
 
-func (g *authInterceptor) authenticate(ctx context.Context) (*authenticationv1.UserInfo, error) {
+func (a *authInterceptor) authenticate(ctx context.Context) (*authenticationv1.UserInfo, error) {
 	scheme, token, _ := strings.Cut(header(ctx, "authorization"), " ")
 	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "bearer") || token == "" {
 		return nil, status.Error(codes.Unauthenticated, `send a Kubernetes token in the header "authorization: Bearer TOKEN"`)
 	}
-	// A person's token from an identity provider cannot be bound to us, so the API server's own audience will do too.
+	// A user's token from an identity provider cannot be bound to us, so the API server's own audience will do too.
 	for _, audiences := range [][]string{{operate.Audience}, nil} {
 		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: audiences}}
-		if err := g.client.Create(ctx, review); err != nil {
+		if err := a.client.Create(ctx, review); err != nil {
 			return nil, status.Errorf(codes.Unavailable, "the token cannot be checked: %v", err)
 		}
 		if review.Status.Authenticated && (audiences == nil || slices.Contains(review.Status.Audiences, operate.Audience)) {
@@ -130,15 +134,17 @@ func (g *authInterceptor) authenticate(ctx context.Context) (*authenticationv1.U
 	return nil, status.Error(codes.Unauthenticated, "the token is not valid, has expired or is for another audience")
 }
 
-func (g *authInterceptor) authorize(ctx context.Context, user *authenticationv1.UserInfo, p permission) error {
+func (a *authInterceptor) authorize(ctx context.Context, user *authenticationv1.UserInfo, p permission) error {
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Group: v1alpha1.GroupVersion.Group, Verb: p.verb, Resource: p.resource, Subresource: p.subresource},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Group: v1alpha1.GroupVersion.Group, Verb: p.verb, Resource: p.resource, Subresource: p.subresource,
+		},
 	}}
 	for key, values := range user.Extra {
 		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
 	}
-	if err := g.client.Create(ctx, review); err != nil {
+	if err := a.client.Create(ctx, review); err != nil {
 		return status.Errorf(codes.Unavailable, "the caller's rights cannot be checked: %v", err)
 	}
 	if !review.Status.Allowed {

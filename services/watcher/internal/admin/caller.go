@@ -16,7 +16,7 @@ import (
 const maxUserName = 100
 
 // callerName is the token's account and, as far as it is known, the person who borrowed it.
-// What is proven comes first, so that nothing a caller says can pass for it.
+// What is verified comes first, so that nothing a caller says can pass for it.
 func (s *server) callerName(ctx context.Context) string {
 	account, _ := ctx.Value(accountKey{}).(string)
 	if name := s.certifiedName(ctx); name != "" {

@@ -34,11 +34,11 @@ const (
 // findings collects the outcome of each check.
 type findings []*casementv1.ClusterCheck
 
-func (f *findings) add(name string, verdict casementv1.Verdict, format string, args ...any) {
-	*f = append(*f, &casementv1.ClusterCheck{Name: name, Verdict: verdict, Message: text.Line(fmt.Sprintf(format, args...), maxMessage)})
+func (f *findings) add(name string, result casementv1.Verdict, format string, args ...any) {
+	*f = append(*f, &casementv1.ClusterCheck{Name: name, Verdict: result, Message: text.Line(fmt.Sprintf(format, args...), maxMessage)})
 }
 
-// CheckCluster looks for what Windows nodes need and Casement does not bring.
+// CheckCluster checks for what Windows nodes need and Casement does not bring.
 func (s *server) CheckCluster(ctx context.Context, _ *casementv1.CheckClusterRequest) (*casementv1.CheckClusterResponse, error) {
 	var f findings
 	cluster, err := s.options.Cluster.Read(ctx)
@@ -91,7 +91,7 @@ func (f *findings) checkKey(ctx context.Context, c client.Client, namespace stri
 	var secret corev1.Secret
 	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: v1alpha1.KeySecret}, &secret)
 	if apierrors.IsNotFound(err) {
-		// Configurators outside the cluster have a folder of their own.
+		// Configurators outside the cluster have a directory of their own.
 		f.add("ssh-key", warning, "there is no Secret %s/%s. Create it, unless the configurators get their key another way.", namespace, v1alpha1.KeySecret)
 		return nil
 	} else if err != nil {

@@ -128,5 +128,5 @@ func (r *reconciler) serve(ctx context.Context) (*jobs.ClaimServer, error) {
 		Client: r.Client, Hosts: r.hosts, Nodes: r.nodes, WantProbe: r.memory.WantProbe,
 		Cluster: func() plan.Cluster { return r.lastView.Load().Cluster },
 	}
-	return claims, errors.Join(claims.Serve(ctx), bus.Serve(ctx, conn, bus.Vouch, bus.Leader, authorizer.Authorize))
+	return claims, errors.Join(claims.Serve(ctx), bus.Serve(ctx, conn, bus.Authorize, bus.Leader, authorizer.Authorize))
 }

@@ -28,22 +28,22 @@ type Authorizer struct {
 }
 
 // Authorize says which host is the node in a request, and objects to a token or a name that is not that host's.
-func (a *Authorizer) Authorize(ctx context.Context, from bus.User, request *casementv1.VouchRequest) *casementv1.VouchResponse {
+func (a *Authorizer) Authorize(ctx context.Context, from bus.User, request *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 	if from != bus.Approver {
-		return &casementv1.VouchResponse{Error: "only csr-approver may ask"}
+		return &casementv1.AuthorizeResponse{Error: "only csr-approver may ask"}
 	}
-	var response *casementv1.VouchResponse
+	var response *casementv1.AuthorizeResponse
 	err := cache.RetryOnConflict(func() (err error) {
 		response, err = a.evaluate(ctx, request)
 		return err
 	})
 	if err != nil {
-		return &casementv1.VouchResponse{Error: err.Error()}
+		return &casementv1.AuthorizeResponse{Error: err.Error()}
 	}
 	return response
 }
 
-func (a *Authorizer) evaluate(ctx context.Context, request *casementv1.VouchRequest) (*casementv1.VouchResponse, error) {
+func (a *Authorizer) evaluate(ctx context.Context, request *casementv1.AuthorizeRequest) (*casementv1.AuthorizeResponse, error) {
 	h := a.hostOfNode(request.GetNodeName())
 	if h == nil {
 		return a.unknownNode(request), nil
@@ -53,7 +53,7 @@ func (a *Authorizer) evaluate(ctx context.Context, request *casementv1.VouchRequ
 		check = a.spend
 	}
 	objection, err := check(ctx, h, request)
-	response := &casementv1.VouchResponse{Host: h.Name}
+	response := &casementv1.AuthorizeResponse{Host: h.Name}
 	if objection.Found() {
 		response.Objection = &casementv1.Failure{Reason: string(objection.Code), Message: objection.Message}
 	}
@@ -61,12 +61,12 @@ func (a *Authorizer) evaluate(ctx context.Context, request *casementv1.VouchRequ
 }
 
 // unknownNode has the approver ask again about a Node with our labels, which is between a lost status and its rebuilding.
-func (a *Authorizer) unknownNode(request *casementv1.VouchRequest) *casementv1.VouchResponse {
+func (a *Authorizer) unknownNode(request *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 	n := a.Nodes.Get(request.GetNodeName())
 	if request.GetCredentialId() == "" && n != nil && n.Labels[v1alpha1.NodeLabelHostID] != "" {
-		return &casementv1.VouchResponse{Error: "the node's host is not identified yet"}
+		return &casementv1.AuthorizeResponse{Error: "the node's host is not identified yet"}
 	}
-	return &casementv1.VouchResponse{}
+	return &casementv1.AuthorizeResponse{}
 }
 
 // hostOfNode is nil also when a stranger's Node has the host's node name.
@@ -81,7 +81,7 @@ func (a *Authorizer) hostOfNode(name string) *v1alpha1.WindowsHost {
 }
 
 // spend lets the host's open token pay for one request. Asking about that same request again is fine.
-func (a *Authorizer) spend(ctx context.Context, h *v1alpha1.WindowsHost, request *casementv1.VouchRequest) (reason.Finding, error) {
+func (a *Authorizer) spend(ctx context.Context, h *v1alpha1.WindowsHost, request *casementv1.AuthorizeRequest) (reason.Finding, error) {
 	join, uid := h.Status.Join, request.GetRequestUid()
 	switch {
 	case join == nil || join.ID != request.GetCredentialId() || uid == "":

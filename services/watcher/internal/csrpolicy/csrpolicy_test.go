@@ -84,15 +84,15 @@ func newRig() *rig {
 	return r
 }
 
-func (r *rig) askFor(t *testing.T, name string) *casementv1.VouchResponse {
-	request := &casementv1.VouchRequest{NodeName: "win", DnsNames: []string{name}}
+func (r *rig) askFor(t *testing.T, name string) *casementv1.AuthorizeResponse {
+	request := &casementv1.AuthorizeRequest{NodeName: "win", DnsNames: []string{name}}
 	if net.ParseIP(name) != nil {
-		request = &casementv1.VouchRequest{NodeName: "win", IpAddresses: []string{name}}
+		request = &casementv1.AuthorizeRequest{NodeName: "win", IpAddresses: []string{name}}
 	}
 	return r.Authorize(t.Context(), bus.Approver, request)
 }
 
-func authorized(response *casementv1.VouchResponse) bool {
+func authorized(response *casementv1.AuthorizeResponse) bool {
 	return response.GetHost() == "host" && response.GetObjection() == nil && response.GetError() == ""
 }
 
@@ -170,7 +170,7 @@ func TestAJoinTokenPaysForOneRequest(t *testing.T) {
 		{"a second request", "JTI=1", "second", bus.Approver, nil, false},
 	} {
 		r.hosts.Refuse = func(*v1alpha1.WindowsHost) error { return c.writeErr }
-		got := r.Authorize(t.Context(), c.from, &casementv1.VouchRequest{NodeName: "win", CredentialId: c.token, RequestUid: c.request})
+		got := r.Authorize(t.Context(), c.from, &casementv1.AuthorizeRequest{NodeName: "win", CredentialId: c.token, RequestUid: c.request})
 		if authorized(got) != c.want {
 			t.Errorf("%s: got %v", c.name, got)
 		}

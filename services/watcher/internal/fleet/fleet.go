@@ -1,4 +1,4 @@
-// Package fleet judges, purely, all that depends on more than one host: who is who, who may leave and who may be disrupted.
+// Package fleet evaluates, purely, all that depends on more than one host: who is who, who may leave and who may be disrupted.
 package fleet
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
-// World is one consistent look at the cluster.
+// World is one consistent snapshot of the cluster.
 type World struct {
 	Now       time.Time
 	ClusterID string

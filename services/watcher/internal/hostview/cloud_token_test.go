@@ -47,7 +47,7 @@ func TestTheLivePartIsSentAgainWhenTheCloudTokenIsDue(t *testing.T) {
 		}
 		wake, _ := m.CloudTokenRenewal()
 		if stale := m.LiveIsStale(); stale != c.stale || !stale && !wake.Equal(c.wake) {
-			t.Errorf("%s: stale is %t and the next look is at %v; want %t and %v", name, stale, wake, c.stale, c.wake)
+			t.Errorf("%s: stale is %t and the next wake-up is at %v; want %t and %v", name, stale, wake, c.stale, c.wake)
 		}
 	}
 }

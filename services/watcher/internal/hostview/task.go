@@ -46,7 +46,7 @@ func (v *View) CanCancel() bool {
 	return op.Verb != v1alpha1.VerbActivate && op.Verb != v1alpha1.VerbReboot && op.Verb != v1alpha1.VerbRemove
 }
 
-// OverdueAt is when the task runs out of time, or zero. A host is not blamed for time in which no watcher was looking.
+// OverdueAt is when the task runs out of time, or zero. A host is not blamed for time in which no watcher was running.
 func (v *View) OverdueAt() time.Time {
 	task := v.Status.Task
 	if task == nil || task.Deadline == nil {

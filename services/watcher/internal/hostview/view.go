@@ -92,7 +92,7 @@ func (v *View) CloudTokenDue() bool {
 	return needed && v.Reached(at)
 }
 
-// RetryInputs digests what a person might change to cure a failure.
+// RetryInputs digests what a user might change to cure a failure.
 func (v *View) RetryInputs() string {
 	var generation int64
 	var revision, live string

@@ -87,7 +87,7 @@ func (r *runner) recordHostKey(failure reason.Code) {
 	case failure == reason.HostKeyChanged:
 		s.OfferedHostKey = offered
 	case v.Outcome.GetFacts() != nil:
-		// The configurator took a key that is not the recorded one, so a person put it in the spec.
+		// The configurator took a key that is not the recorded one, so a user put it in the spec.
 		if pinned := nodes.Fingerprint(s.HostKey); pinned != "" && pinned != offered {
 			if nodes.Fingerprint(v.Host.Spec.HostKey) != offered {
 				return

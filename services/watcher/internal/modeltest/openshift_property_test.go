@@ -61,7 +61,7 @@ func (w *world) replace(m *machine) {
 	w.provision(w.addMachine(fmt.Sprint("machine-", len(w.machines))))
 }
 
-// seeTheMigrationThrough does what a person must, for every host to end up as Casement's.
+// seeTheMigrationThrough does what a user must, for every host to end up as Casement's.
 func (w *world) seeTheMigrationThrough() {
 	for _, m := range slices.Clone(w.machines) {
 		if m.credential == nil && m.cloud == notAMachine {

@@ -26,7 +26,7 @@ const (
 	NodesInService
 )
 
-// NodesOf looks at the Nodes that carry a pool's label.
+// NodesOf considers the Nodes that carry a pool's label.
 func NodesOf(pool string, all map[string]*corev1.Node) Nodes {
 	stage := NoNodes
 	for _, n := range all {

@@ -60,7 +60,7 @@ func userData(platform string, key ssh.PublicKey) []byte {
 	return []byte("<powershell>" + filled + "</powershell>\n<persist>true</persist>\n")
 }
 
-// keepUserData leaves any script that holds the present key exactly as it is. It may be a person's,
+// keepUserData leaves any script that holds the present key exactly as it is. It may be a user's,
 // or WMCO's, which on coming back would replace every Machine over one changed byte.
 func (s *Source) keepUserData(ctx context.Context, platform string) (err error) {
 	key, before := s.keys.current, s.userData.Get(openshift.UserDataSecret)
