@@ -25,7 +25,8 @@ func TestARequestWithAPlanFromANewerReleaseChangesNothing(t *testing.T) {
 			edit(plan)
 			changes := r.changesDuring(func() {
 				for _, verb := range []string{"stage", "activate", "secure"} {
-					r.wantIn(r.fails(verb, &pb.AgentRequest{Plan: plan}, reason.AgentFailed).GetFailure().GetMessage(), "cannot read the whole plan")
+					result := r.fails(verb, &pb.AgentRequest{Plan: plan}, reason.AgentFailed)
+					r.wantIn(result.GetFailure().GetMessage(), "cannot read the whole plan")
 				}
 			})
 			equal(r, "changes with "+name, changes, nil)

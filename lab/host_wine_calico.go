@@ -28,7 +28,8 @@ func (h *Host) playCalicoPod(ctx context.Context) {
 			return
 		}
 		var pods corev1.PodList
-		err := h.lab.Client.List(ctx, &pods, client.MatchingLabels{"k8s-app": calicopod.Label}, client.MatchingFields{"spec.nodeName": h.Name})
+		onHost := client.MatchingFields{"spec.nodeName": h.Name}
+		err := h.lab.Client.List(ctx, &pods, client.MatchingLabels{"k8s-app": calicopod.Label}, onHost)
 		if err != nil || len(pods.Items) == 0 {
 			return
 		}

@@ -21,7 +21,8 @@ const (
 	PluginPath = `C:\opt\cni\bin\calico.exe`
 )
 
-const config = `{"name": "Calico", "cniVersion": "0.3.1", "plugins": [{"type": "calico", "mode": "vxlan", "ipam": {"type": "calico-ipam"}}]}`
+const config = `{"name": "Calico", "cniVersion": "0.3.1",
+  "plugins": [{"type": "calico", "mode": "vxlan", "ipam": {"type": "calico-ipam"}}]}`
 
 // Host is what the pod uses of a machine.
 type Host interface {

@@ -216,7 +216,8 @@ func addFlannelPeer(e *labtest.Env) {
 
 func addService(e *labtest.Env) {
 	e.T.Helper()
-	meta := metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "web", Labels: map[string]string{discoveryv1.LabelServiceName: "web"}}
+	labels := map[string]string{discoveryv1.LabelServiceName: "web"}
+	meta := metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "web", Labels: labels}
 	e.Must(e.Client.Create(e.Ctx, &corev1.Service{
 		ObjectMeta: meta,
 		Spec:       corev1.ServiceSpec{ClusterIP: serviceIP, Ports: []corev1.ServicePort{{Name: "http", Port: 80}}},

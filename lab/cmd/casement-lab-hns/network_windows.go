@@ -26,8 +26,9 @@ func (m *model) createNetwork(id string, n *hcn.HostComputeNetwork) error {
 		return err
 	}
 	n.Id = id
+	provider := hcn.ProviderAddressNetworkPolicySetting{ProviderAddress: address.String()}
 	n.Policies = append(n.Policies,
-		hcn.NetworkPolicy{Type: hcn.ProviderAddress, Settings: encode(hcn.ProviderAddressNetworkPolicySetting{ProviderAddress: address.String()})},
+		hcn.NetworkPolicy{Type: hcn.ProviderAddress, Settings: encode(provider)},
 		hcn.NetworkPolicy{Type: hcn.DrMacAddress, Settings: encode(hcn.DrMacAddressNetworkPolicySetting{Address: macFor(address)})})
 	return nil
 }

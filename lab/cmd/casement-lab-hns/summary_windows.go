@@ -29,7 +29,8 @@ func networkSummary(n *hcn.HostComputeNetwork) hns.Network {
 }
 
 func (m *model) endpointSummary(e *hcn.HostComputeEndpoint) hns.Endpoint {
-	summary := hns.Endpoint{Name: e.Name, Network: m.networks[e.HostComputeNetwork].Name, Address: addressOf(e), Policies: map[string]string{}}
+	network := m.networks[e.HostComputeNetwork]
+	summary := hns.Endpoint{Name: e.Name, Network: network.Name, Address: addressOf(e), Policies: map[string]string{}}
 	for _, policy := range e.Policies {
 		summary.Policies[string(policy.Type)] += string(encode(policy.Settings))
 	}
