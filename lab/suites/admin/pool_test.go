@@ -1,4 +1,4 @@
-package admintest
+package admin
 
 import (
 	"encoding/json"

@@ -1,2 +1,0 @@
-// Package admintest tests the admin API and the CLI against a lab, with the real grpcurl, kubectl and casement programs.
-package admintest
