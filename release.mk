@@ -65,7 +65,7 @@ lint-workflows:
 	$(call tool,actionlint)
 
 test-compose:
-	go test -count=1 -timeout=30m -tags=compose ./lab/composetest
+	go test -count=1 -timeout=30m -tags=compose ./lab/suites/compose
 
 test-dist:
 	go test -count=1 -timeout=40m -tags=dist ./lab/disttest

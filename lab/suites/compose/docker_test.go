@@ -1,6 +1,6 @@
 //go:build compose
 
-package composetest
+package compose
 
 import (
 	"context"
@@ -53,7 +53,7 @@ func isolate(ctx context.Context) error {
 	}
 	// Listing the packages fetches the modules that the images need, and no others.
 	for _, system := range []string{"GOOS=linux", "GOOS=windows"} {
-		if err := toolchain.Run(ctx, "../..", []string{system}, "go", "list", "-deps", "./cmd/...", "github.com/nats-io/nats-server/v2"); err != nil {
+		if err := toolchain.Run(ctx, "../../..", []string{system}, "go", "list", "-deps", "./cmd/...", "github.com/nats-io/nats-server/v2"); err != nil {
 			return err
 		}
 	}

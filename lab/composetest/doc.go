@@ -1,2 +1,0 @@
-// Package composetest runs the images and compose.yaml on a Docker daemon of its own: make test-compose.
-package composetest
