@@ -68,7 +68,7 @@ test-compose:
 	go test -count=1 -timeout=30m -tags=compose ./lab/suites/compose
 
 test-dist:
-	go test -count=1 -timeout=40m -tags=dist ./lab/disttest
+	go test -count=1 -timeout=40m -tags=dist ./lab/suites/dist
 
 BENCHMARKS ?= transfer join fleet scale-out upgrade idle memory
 

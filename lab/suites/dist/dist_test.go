@@ -1,6 +1,6 @@
 //go:build dist
 
-package disttest
+package dist
 
 import (
 	"bytes"

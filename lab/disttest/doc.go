@@ -1,2 +1,0 @@
-// Package disttest uses Casement as someone without this checkout gets it: make test-dist.
-package disttest
