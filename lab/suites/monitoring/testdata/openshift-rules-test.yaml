@@ -1,5 +1,5 @@
 # A node with one idle core and one half busy, and a pod of two containers that two kube-state-metrics pods report.
-rule_files: [../../../deploy/helm/files/openshift-rules.yaml]
+rule_files: [../../../../deploy/helm/files/openshift-rules.yaml]
 tests:
   - interval: 30s
     input_series:

@@ -1,6 +1,6 @@
-// Package monitoringtest holds docs/operations.md to its word, with the real
+// Package monitoring holds docs/operations.md to its word, with the real
 // Prometheus, promtool and nats programs.
-package monitoringtest
+package monitoring
 
 import (
 	"os"
@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	alertsFile    = "../../deploy/helm/files/alerts.yaml"
-	dashboardFile = "../../deploy/helm/files/dashboard.json"
-	exporterFile  = "../../deploy/helm/files/windows-exporter-scrape.yaml"
-	manualFile    = "../../docs/operations.md"
+	alertsFile    = "../../../deploy/helm/files/alerts.yaml"
+	dashboardFile = "../../../deploy/helm/files/dashboard.json"
+	exporterFile  = "../../../deploy/helm/files/windows-exporter-scrape.yaml"
+	manualFile    = "../../../docs/operations.md"
 )
 
 func TestMain(m *testing.M) {

@@ -1,4 +1,4 @@
-package monitoringtest
+package monitoring
 
 import (
 	"fmt"
