@@ -1,5 +1,5 @@
-// Package openshifttest runs Casement in the lab's OpenShift flavor. The tests share one lab, on AWS.
-package openshifttest
+// Package openshift runs Casement in the lab's OpenShift flavor. The tests share one lab, on AWS.
+package openshift
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package openshifttest
+package openshift
 
 import (
 	"context"
