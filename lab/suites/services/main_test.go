@@ -1,6 +1,6 @@
-// Package servicetest tests single services against a real API server and NATS,
+// Package services tests single services against a real API server and NATS,
 // each under its own account, with a stand-in for the watcher.
-package servicetest
+package services
 
 import (
 	"context"
