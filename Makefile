@@ -26,7 +26,7 @@ test:
 	go test -count=1 -timeout=40m work
 
 test-windows:
-	go test -count=1 -timeout=60m -tags=wine ./lab/winetest
+	go test -count=1 -timeout=60m -tags=wine ./lab/suites/wine
 
 # Needs git history, and Wine for the last package. lab/suites/upgrade/release names the release.
 test-upgrade:

@@ -1,6 +1,6 @@
 //go:build wine
 
-package winetest
+package wine
 
 import (
 	"fmt"
