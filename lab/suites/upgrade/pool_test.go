@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -43,7 +42,7 @@ type pool struct {
 
 func newPool(e *labtest.Env, name string, old *release.Installation, cordons *cordonCounter) *pool {
 	p := &pool{
-		Env:      &labtest.Env{Lab: e.Lab, T: e.T, Ctx: e.Ctx, Pool: name, Patience: 2 * time.Minute},
+		Env:      &labtest.Env{Lab: e.Lab, T: e.T, Ctx: e.Ctx, Pool: name, Patience: e.Patience},
 		old:      old,
 		cordons:  cordons,
 		drains:   map[*lab.Host]int{},
