@@ -1,7 +1,7 @@
 package nodepods
 
 import (
-	"bytes"
+	"encoding/json"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -47,6 +47,11 @@ func toleratesCordon(pod *corev1.Pod) bool {
 // bypassedScheduler reports whether the pod's creator set nodeName. A scheduler's binding gives that field no manager.
 func bypassedScheduler(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`))
+		var fields struct {
+			Spec struct {
+				NodeName *struct{} `json:"f:nodeName"`
+			} `json:"f:spec"`
+		}
+		return entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && fields.Spec.NodeName != nil
 	})
 }

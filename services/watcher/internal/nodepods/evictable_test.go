@@ -16,6 +16,10 @@ func TestWhichPodsKeepANodeFromBeingDrained(t *testing.T) {
 		OwnerReferences: replica.OwnerReferences,
 		ManagedFields:   []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:nodeName":{}}}`)}},
 	}
+	labelledReplica := metav1.ObjectMeta{
+		OwnerReferences: replica.OwnerReferences,
+		ManagedFields:   []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:labels":{"f:nodeName":{}}}}`)}},
+	}
 	terminating := metav1.ObjectMeta{DeletionTimestamp: new(metav1.Now())}
 	static := metav1.ObjectMeta{Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "hash"}}
 	toleratesAll := corev1.PodSpec{Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
@@ -27,6 +31,7 @@ func TestWhichPodsKeepANodeFromBeingDrained(t *testing.T) {
 	}{
 		"a replica":                            {pod: corev1.Pod{ObjectMeta: replica}, evictable: true},
 		"a replica on a dead node":             {pod: corev1.Pod{ObjectMeta: replica}, deadNode: true, evictable: true},
+		"a replica with a label nodeName":      {pod: corev1.Pod{ObjectMeta: labelledReplica}, evictable: true},
 		"a bare pod that tolerates the cordon": {pod: corev1.Pod{Spec: toleratesAll}, evictable: true},
 		"a terminating pod":                    {pod: corev1.Pod{ObjectMeta: terminating}, evictable: true},
 		"a terminating pod on a dead node":     {pod: corev1.Pod{ObjectMeta: terminating}, deadNode: true},

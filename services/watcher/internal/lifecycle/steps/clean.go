@@ -19,12 +19,9 @@ func clean(v *hostview.View) Result {
 		return done()
 	}
 	r := run(v, v1alpha1.VerbRemove)
-	if retry := v.Status.Retry; v.CannotConnect() {
+	// Deleting the pod network may cut the connection once.
+	if retry := v.Status.Retry; v.CannotConnect() && (retry.Reason != reason.ConnectionLost || retry.Attempts > 1) {
 		r.Finding = reason.RemovalBlocked.Findingf("the host cannot be cleaned (%s): %s", retry.Reason, retry.Message)
-	}
-	if nodeIsDead(v) {
-		r.Cancel = v.Running(v1alpha1.VerbDrain)
-		return r
 	}
 	return onDrainedNode(v, r)
 }

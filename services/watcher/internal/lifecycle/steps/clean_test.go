@@ -15,7 +15,10 @@ func TestClean(t *testing.T) {
 		"cleaned":              {given(succeeded(v1alpha1.VerbRemove), removalHeld), "done"},
 		"held":                 {given(removalHeld), "wait"},
 		"a pod has landed":     {given(withPod), "run Drain"},
-		"a pod on a dead node": {given(withPod, nodeIs(corev1.ConditionUnknown)), "run Remove"},
+		"a pod on a dead node": {given(withPod, nodeIs(corev1.ConditionUnknown)), "run Drain"},
+		"an empty dead node":   {given(nodeIs(corev1.ConditionUnknown)), "run Remove while drained"},
+		"one lost connection":  {given(failed(v1alpha1.VerbRemove, reason.ConnectionLost, 1)), "run Remove while drained"},
+		"two lost connections": {given(failed(v1alpha1.VerbRemove, reason.ConnectionLost, 2)), "run Remove while drained RemovalBlocked"},
 		"the host is off":      {given(failed(v1alpha1.VerbRemove, reason.Unreachable, 1)), "run Remove while drained RemovalBlocked"},
 		"abandoned":            {given(asked(v1alpha1.ActionAbandon, "true")), "done"},
 	})

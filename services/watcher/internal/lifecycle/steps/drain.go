@@ -51,14 +51,18 @@ func drainForRemoval(v *hostview.View) Result {
 	if !v.Fleet.MayRemove {
 		return Result{Cancel: true}
 	}
-	// What a disruption budget keeps on a dead node is not running anyway.
-	if v.Node == nil || nodeIsDead(v) && (v.Asked(v1alpha1.ActionAbandon) || v.Failed.Code == reason.DrainBlocked) {
+	if v.Node == nil || nodeIsDead(v) && v.Asked(v1alpha1.ActionAbandon) {
 		return done()
 	}
-	return evict(v)
+	r := evict(v)
+	// Containers outlive their kubelet, so only a person may pass over what keeps them.
+	if retry := v.Status.Retry; nodeIsDead(v) && retry != nil && retry.Reason == reason.DrainBlocked {
+		r.Finding = reason.RemovalBlocked.Findingf("the kubelet is unreachable, and %s", retry.Message)
+	}
+	return r
 }
 
-// nodeIsDead reports whether a leaving node's pods can be taken for ended.
+// nodeIsDead reports whether a leaving node's kubelet is silent, or has been given up.
 func nodeIsDead(v *hostview.View) bool {
 	unreachable := nodes.ReadyCondition(v.Node).Status == corev1.ConditionUnknown
 	return !nodes.Ready(v.Node) && (unreachable || v.Asked(v1alpha1.ActionAbandon))

@@ -25,13 +25,14 @@ func TestDrain(t *testing.T) {
 }
 
 func TestDrainForRemoval(t *testing.T) {
+	blocked := failed(v1alpha1.VerbDrain, reason.DrainBlocked, 1)
 	check(t, DrainForRemoval, table{
 		"cordoned":                   {nil, "run Drain"},
 		"held":                       {given(removalHeld), "wait"},
 		"no Node":                    {given(noNode), "done"},
 		"blocked":                    {given(failed(v1alpha1.VerbDrain, reason.DrainBlocked, 9)), "run Drain"},
-		"blocked on a dead node":     {given(failed(v1alpha1.VerbDrain, reason.DrainBlocked, 1), nodeIs(corev1.ConditionUnknown)), "done"},
-		"blocked on a sick node":     {given(failed(v1alpha1.VerbDrain, reason.DrainBlocked, 1), nodeIs(corev1.ConditionFalse)), "run Drain"},
+		"blocked on a dead node":     {given(blocked, nodeIs(corev1.ConditionUnknown)), "run Drain RemovalBlocked"},
+		"blocked on a sick node":     {given(blocked, nodeIs(corev1.ConditionFalse)), "run Drain"},
 		"abandoned while it serves":  {given(asked(v1alpha1.ActionAbandon, "true")), "run Drain"},
 		"abandoned while it is down": {given(asked(v1alpha1.ActionAbandon, "true"), nodeIs(corev1.ConditionFalse)), "done"},
 	})
