@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -76,7 +77,10 @@ func hostsFile(r Registry, auth map[string]string, trustCAs bool) (File, error) 
 			continue
 		}
 		seen[u.String()] = true
-		credential := auth[strings.ToLower(u.Host)]
+		credential, err := mirrorCredential(u, auth)
+		if err != nil {
+			return File{}, fmt.Errorf("registry %q, mirror %d: %w", r.Host, i+1, err)
+		}
 		file.Secret = file.Secret || credential != ""
 		table := "host." + tomlString(u.String())
 		tables += "\n[" + table + "]\n" + mirrorSettings(m, trustCAs, credential, table+".header")
@@ -87,6 +91,18 @@ func hostsFile(r Registry, auth map[string]string, trustCAs bool) (File, error) 
 	}
 	file.Content = strings.TrimPrefix(root+tables, "\n")
 	return file, nil
+}
+
+// mirrorCredential lets a login cross the network in plain text only if the login's own entry names http://.
+func mirrorCredential(mirror *url.URL, auth map[string]string) (string, error) {
+	host := strings.ToLower(mirror.Host)
+	if mirror.Scheme == "https" || mirror.Hostname() == "localhost" || net.ParseIP(mirror.Hostname()).IsLoopback() {
+		return auth[host], nil
+	}
+	if auth["http://"+host] == "" && auth[host] != "" {
+		return "", fmt.Errorf("its login would travel in plain text; use HTTPS, or name the entry http://%s in registryAuthSecret", host)
+	}
+	return auth["http://"+host], nil
 }
 
 func mirrorSettings(m Mirror, trustCAs bool, credential, headerTable string) string {
@@ -124,7 +140,7 @@ func mirrorURL(location string) (*url.URL, error) {
 	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: path}, nil
 }
 
-// readAuth adds a Docker config's credentials to auth, by host, as base64 of user:password.
+// readAuth adds a Docker config's credentials to auth, by host and by scheme://host, as base64 of user:password.
 func readAuth(auth map[string]string, dockerConfig []byte) error {
 	if len(dockerConfig) == 0 {
 		return nil
@@ -143,6 +159,7 @@ func readAuth(auth map[string]string, dockerConfig []byte) error {
 		}
 		if u, err := mirrorURL(key); err == nil && entry.Auth != "" {
 			auth[strings.ToLower(u.Host)] = entry.Auth
+			auth[u.Scheme+"://"+strings.ToLower(u.Host)] = entry.Auth
 		}
 	}
 	return nil
