@@ -40,6 +40,7 @@ func TestTheChartFromInstallToReinstall(t *testing.T) {
 
 	r.step("the chart finds the namespace of the cluster's Prometheus", findPrometheus)
 	r.step("an install before the key exists says what is missing, and the host joins once it does", func(r *rig) { installWithoutKey(r, h) })
+	r.step("values that are forgotten do not empty the default pool", upgradeWithoutValues)
 	r.step("each account is refused the others' verbs", checkVerbs)
 	r.step("the CLI reaches the admin API with the Job's CA", func(r *rig) { checkAdminAPI(r, h) })
 	r.step("a new payload in the values upgrades the host", func(r *rig) { upgradeHost(r, h) })
