@@ -38,7 +38,7 @@ const (
 	// ActionConfirmRemoval lets a held removal go ahead.
 	ActionConfirmRemoval Action = "casement.dev/confirm-removal"
 	// ActionMaintenance keeps the host drained until it is taken off or runs out.
-	// The value is a duration, counted from when the host gets its slot, an RFC 3339 time, or "true" for four hours.
+	// The value is a duration, counted from when the host gets its slot, an RFC 3339 time, or "true" for no end.
 	ActionMaintenance Action = "casement.dev/maintenance"
 )
 

@@ -77,7 +77,7 @@ func newMaintenance(g *globals) *cobra.Command {
 		done: "will be put back in service",
 	}
 	beginCommand := begin.command(g)
-	beginCommand.Flags().StringVar(&begin.value, "for", "", "how long, as in 90m; the default is 4h")
+	beginCommand.Flags().StringVar(&begin.value, "for", "", "how long, as in 90m; by default, until it is ended")
 	beginCommand.Flags().StringVar(&begin.value, "until", "", "when it ends, in RFC 3339")
 	beginCommand.MarkFlagsMutuallyExclusive("for", "until")
 	maintenance := newParent("maintenance", "Take a host out of service, or put it back")

@@ -81,6 +81,8 @@ const (
 	RollingOut      Code = "RollingOut"
 	Skipped         Code = "Skipped"
 	InMaintenance   Code = "InMaintenance"
+
+	MaintenanceOverdue Code = "MaintenanceOverdue"
 )
 
 // Leaving.
@@ -175,6 +177,8 @@ var catalog = map[Code]entry{
 	RollingOut:      {Waiting, "None: `casement rollout status POOL` follows it."},
 	Skipped:         {Waiting, "Run `casement retry HOST` to take part again."},
 	InMaintenance:   {Waiting, "Run `casement maintenance end HOST` when the work is done."},
+
+	MaintenanceOverdue: {Stuck, "Run `casement maintenance end HOST` if the work is done, or begin it again with a later --until."},
 
 	AwaitingIdentification: {Stuck, "Fix or delete the new entry, or run `casement confirm-removal HOST`."},
 	AwaitingConfirmation:   {Stuck, "Restore the entries, or run `casement confirm-removal HOST`."},

@@ -1296,7 +1296,7 @@ type ActOnHostRequest struct {
 	Host   string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
 	Action HostAction             `protobuf:"varint,2,opt,name=action,proto3,enum=casement.v1.HostAction" json:"action,omitempty"`
 	// For trust: the offered key's SHA256: fingerprint.
-	// For beginning maintenance: a duration such as 2h, an RFC 3339 time, or nothing for four hours.
+	// For beginning maintenance: a duration such as 2h, an RFC 3339 time, or nothing for no end.
 	Value string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
 	// Only say whether it would be refused.
 	DryRun        bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`

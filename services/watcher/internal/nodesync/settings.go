@@ -25,7 +25,9 @@ func saveSettings(v *hostview.View, n *corev1.Node) {
 	settings := hostSettings{Labels: v.Host.Spec.Labels, Taints: v.Host.Spec.Taints}
 	if value, asked := v.Host.Asked(v1alpha1.ActionMaintenance); asked {
 		settings.Maintenance = cmp.Or(value, "true")
-		if v.At(v1alpha1.StepHold) && v.Status.Task.Deadline != nil {
+		if v.Maintenance().OpenEnded {
+			settings.Maintenance = "true"
+		} else if v.At(v1alpha1.StepHold) && v.Status.Task.Deadline != nil {
 			settings.Maintenance = v.Status.Task.Deadline.UTC().Format(time.RFC3339)
 		}
 	}

@@ -22,6 +22,16 @@ func hold(v *hostview.View) Result {
 	case !v.Drained() && (v.PodsKnown || !v.Node.Spec.Unschedulable):
 		return drainAgain(v)
 	}
-	held := reason.InMaintenance.Findingf("drained for maintenance until %s", maintenance.End.UTC().Format(time.RFC3339))
-	return Result{Cancel: true, Until: maintenance.End, Finding: cmp.Or(maintenance.Fault, held)}
+	return Result{Cancel: true, Until: maintenance.End, Finding: whyHeld(v, maintenance)}
+}
+
+func whyHeld(v *hostview.View, maintenance hostview.Maintenance) reason.Finding {
+	end := maintenance.End.UTC().Format(time.RFC3339)
+	switch {
+	case v.Reached(maintenance.End):
+		return reason.MaintenanceOverdue.Findingf("still drained for a maintenance that was expected to end by %s", end)
+	case maintenance.OpenEnded:
+		return cmp.Or(maintenance.Fault, reason.InMaintenance.Findingf("drained for maintenance until it is ended"))
+	}
+	return reason.InMaintenance.Findingf("drained for maintenance until %s", end)
 }

@@ -1,0 +1,51 @@
+package modeltest
+
+import (
+	"testing"
+	"time"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/pools"
+)
+
+func TestMaintenanceWithNoEndIsHeldUntilItIsTakenOff(t *testing.T) {
+	for name, meanwhile := range map[string]func(*world, *machine){
+		"untouched": func(*world, *machine) {},
+		"restored":  func(w *world, m *machine) { delete(w.hosts, m.dnsName()) },
+		"mistyped":  func(w *world, m *machine) { w.ask(m.dnsName(), v1alpha1.ActionMaintenance, "all night") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := joined(t, 1)
+			m := w.machines[0]
+			w.ask(m.dnsName(), v1alpha1.ActionMaintenance, "true")
+			w.await(m.dnsName(), reason.InMaintenance)
+			meanwhile(w, m)
+			w.checkHeld(m, 5*time.Hour)
+			w.restartWatcher()
+			w.checkHeld(m, time.Minute)
+			w.shows(m.dnsName(), reason.MaintenanceOverdue)
+
+			delete(w.hosts[m.dnsName()].Annotations, string(v1alpha1.ActionMaintenance))
+			w.settle()
+		})
+	}
+}
+
+func TestAPoolThatLostItsRevisionsIsNotRolled(t *testing.T) {
+	for _, statusesToo := range []bool{false, true} {
+		t.Run("", func(t *testing.T) {
+			w := joined(t, 2)
+			w.target().Catalog = pools.Catalog{}
+			clear(w.view.Revisions)
+			if statusesToo {
+				w.restore()
+			}
+			w.restartWatcher()
+			w.release("other defaults")
+			w.pass(time.Hour)
+			w.shows(w.machines[0].dnsName(), reason.HostAhead)
+			w.unharmed(w.machines...)
+		})
+	}
+}
