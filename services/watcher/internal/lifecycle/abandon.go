@@ -19,7 +19,7 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 		return relist(v), !v.Host.Leaving()
 	}
 	switch {
-	case v.Node == nil && !v.At(v1alpha1.StepHold) || superseded(v):
+	case v.Node == nil && !v.At(v1alpha1.StepHold) || superseded(v) || migration.WentBack(v):
 		return steps.Directive{End: true}, true
 	case v.Untouched:
 		return steps.GiveBack(v), calledOff(v) || hostIsNotAsRecorded(v)

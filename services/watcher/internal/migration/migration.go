@@ -15,6 +15,9 @@ import (
 // Pending reports whether the host still runs WMCO's services.
 func Pending(v *hostview.View) bool { return v.Status.Facts != nil && v.Status.Facts.RunsWMCO() }
 
+// WentBack reports whether a host that was moved runs WMCO's services again, as when the outcome of its revert was lost.
+func WentBack(v *hostview.View) bool { return Pending(v) && v.Status.Revision != "" }
+
 // Frozen reports whether WMCO runs, so that hosts and Nodes must be left to it.
 func Frozen(v *hostview.View) bool { return v.WMCO != "" }
 

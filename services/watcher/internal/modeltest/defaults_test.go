@@ -49,3 +49,17 @@ func TestAPoolThatLostItsRevisionsIsNotRolled(t *testing.T) {
 		})
 	}
 }
+
+func TestATaskEndsWhenItsHostHasGoneBackToWMCO(t *testing.T) {
+	w := underWMCO(t, 1, 1)
+	m := w.machines[0]
+	w.startMigration(m)
+	w.runWMCO(false)
+	w.settle()
+	w.ask(m.dnsName(), v1alpha1.ActionMaintenance, "true")
+	w.await(m.dnsName(), reason.InMaintenance)
+
+	m.revert(w)
+	delete(w.hosts[m.dnsName()].Annotations, string(v1alpha1.ActionMaintenance))
+	w.settle()
+}
