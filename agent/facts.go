@@ -28,7 +28,7 @@ func (a *agent) facts(ctx context.Context) *casementv1.Facts {
 	facts := &casementv1.Facts{
 		Hostname: text(info.Hostname), DnsSuffix: text(info.DNSSuffix), Addresses: info.Addresses, DefaultRouteAddress: info.DefaultRouteAddress,
 		SmbiosUuid: info.SMBIOSUUID, BootId: info.BootID, Build: info.Build, Patch: info.Patch, Architecture: info.Architecture,
-		Administrator: info.Administrator, RebootPending: info.RebootPending,
+		Administrator: info.Administrator, RebootPending: info.RebootPending, BootedAt: timestamppb.New(info.BootedAt),
 	}
 	if s := a.state; s != nil {
 		facts.Stored = &casementv1.Identity{HostId: s.HostID, ClusterId: s.ClusterID, SmbiosUuid: s.SMBIOSUUID}

@@ -119,7 +119,10 @@ func (l *Lab) Ask(ctx context.Context, object client.Object, action v1alpha1.Act
 
 // PoolSpec returns the settings of a pool whose hosts are this lab's.
 func (l *Lab) PoolSpec() v1alpha1.PoolSpec {
-	return v1alpha1.PoolSpec{SSHPort: SSHPort, Payload: *l.Payload.DeepCopy(), Rollout: v1alpha1.Rollout{MinReadySeconds: new(int32(0))}}
+	return v1alpha1.PoolSpec{
+		SSHPort: SSHPort, Payload: *l.Payload.DeepCopy(), Rollout: v1alpha1.Rollout{MinReadySeconds: new(int32(0))},
+		TestPod: v1alpha1.TestPod{Disabled: l.Kind() == Wine}, // Wine cannot start a container.
+	}
 }
 
 // EditPool changes a pool, first creating it from PoolSpec if need be. edit may run more than once.

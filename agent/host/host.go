@@ -186,6 +186,8 @@ type Info struct {
 	SMBIOSUUID, BootID       string
 	Build, Patch             uint32
 	Architecture             string
+	// BootedAt is by the clock as it is now.
+	BootedAt time.Time
 	// Administrator is about the calling process.
 	Administrator bool
 	RebootPending bool

@@ -32,7 +32,7 @@ type Config struct {
 
 // Settings are the traits of a machine that a test may change at any time.
 type Settings struct {
-	// Info's BootID is the machine's to set. A boot clears RebootPending.
+	// Info's BootID and BootedAt are the machine's to set. A boot clears RebootPending.
 	host.Info
 	ClockOffset time.Duration
 	FreeBytes   uint64
@@ -166,6 +166,7 @@ func (m *Machine) powerOn() {
 	m.bootNetworking()
 	m.cancelReboot()
 	m.settings.BootID, m.settings.RebootPending = fmt.Sprint(m.boots), false
+	m.settings.BootedAt = time.Now().Add(m.settings.ClockOffset)
 	m.settings.Features, m.pending = slices.Concat(m.settings.Features, m.pending), nil
 	var automatic []string
 	for name, s := range m.services {

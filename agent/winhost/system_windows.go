@@ -45,6 +45,7 @@ func (system) Info() (host.Info, error) {
 		SMBIOSUUID: strings.ToLower(strings.Trim(uuid, "{}")), BootID: strconv.FormatUint(boot, 10),
 		Build: windows.RtlGetVersion().BuildNumber, Patch: uint32(patch), Architecture: architecture(),
 		Administrator: administrator(), RebootPending: keyExists(updateKey) || keyExists(servicedKey),
+		BootedAt: time.Now().Add(-windows.DurationSinceBoot()),
 	}
 	// A host whose network is not up yet has no addresses, and must still start its services.
 	describeNetwork(&info)

@@ -83,6 +83,8 @@ type HostStatus struct {
 
 	// Revision is the one that the host last ran healthily.
 	Revision string `json:"revision,omitempty"`
+	// PauseImage is that revision's, for casement verify.
+	PauseImage string `json:"pauseImage,omitempty"`
 	// StagedRevision is in place on the host, ready for the switch.
 	StagedRevision string `json:"stagedRevision,omitempty"`
 	// StagedNeedsReboot says that the staged revision needs a reboot first.
@@ -105,6 +107,8 @@ type HostStatus struct {
 	Deferred *Retry `json:"deferred,omitempty"`
 	// Failure is a disruption that did not end well. It counts towards halting the pool.
 	Failure *Failure `json:"failure,omitempty"`
+	// FailedTestPod is true from when the node runs no pod in time until it has run one.
+	FailedTestPod bool `json:"failedTestPod,omitempty"`
 	// SkippedRevision is the rollout that goes on without this host.
 	SkippedRevision string          `json:"skippedRevision,omitempty"`
 	Join            *JoinCredential `json:"join,omitempty"`
@@ -142,6 +146,8 @@ type Facts struct {
 	PreferredAddress string `json:"preferredAddress,omitempty"`
 	SMBIOSUUID       string `json:"smbiosUUID,omitempty"`
 	BootID           string `json:"bootID,omitempty"`
+	// BootedAt is by the host's clock.
+	BootedAt *metav1.Time `json:"bootedAt,omitempty"`
 	// WindowsVersion ends with the patch level, as in 10.0.20348.2700.
 	WindowsVersion string `json:"windowsVersion,omitempty"`
 	RebootPending  bool   `json:"rebootPending,omitempty"`
@@ -217,6 +223,7 @@ const (
 	StepVerify    Step = "Verify"
 	StepSoak      Step = "Soak"
 	StepRecheck   Step = "Recheck"
+	StepTestPod   Step = "TestPod"
 	StepRelease   Step = "Release"
 	StepClean     Step = "Clean"
 	StepDelete    Step = "Delete"
@@ -244,6 +251,8 @@ type Task struct {
 	// KubeletStarted and LeaseRenewed are as they were when the soak began.
 	KubeletStarted *metav1.MicroTime `json:"kubeletStarted,omitempty"`
 	LeaseRenewed   *metav1.MicroTime `json:"leaseRenewed,omitempty"`
+	// TestPod is set while the task waits for one.
+	TestPod *TestPodAttempt `json:"testPod,omitempty"`
 }
 
 // Verb is what an operation asks a worker to do.

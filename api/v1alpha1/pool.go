@@ -89,6 +89,8 @@ type PoolSpec struct {
 	// +optional
 	Drain Drain `json:"drain,omitzero"`
 	// +optional
+	TestPod TestPod `json:"testPod,omitzero"`
+	// +optional
 	Reboot Reboot `json:"reboot,omitzero"`
 	// +optional
 	Removal Removal `json:"removal,omitzero"`

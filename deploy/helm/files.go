@@ -6,5 +6,5 @@ import "embed"
 // Files holds crds/*.yaml, files/nats-permissions.yaml, files/cloud-node-manager-policy.yaml and files/rbac/SERVICE.yaml.
 // An RBAC file has rules for the "cluster", for Casement's "own" namespace, and for other "namespaces" by name.
 //
-//go:embed crds files/nats-permissions.yaml files/cloud-node-manager-policy.yaml files/rbac
+//go:embed crds files/checks-namespace.yaml files/nats-permissions.yaml files/cloud-node-manager-policy.yaml files/rbac
 var Files embed.FS

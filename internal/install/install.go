@@ -22,13 +22,13 @@ import (
 	"github.com/casement-project/casement/deploy/helm"
 )
 
-// Base installs what Casement needs wherever its services run: the CRDs, the namespace, the join, viewer and admin accounts,
+// Base installs what Casement needs wherever its services run: the CRDs, both namespaces, the join, viewer and admin accounts,
 // the role of the hosts' kube-proxy, and on OpenShift the account of the hosts' cloud-node-manager.
 func Base(ctx context.Context, c client.Client, namespace string) error {
 	if err := CRDs(ctx, c); err != nil {
 		return err
 	}
-	if err := Namespace(ctx, c, namespace); err != nil {
+	if err := errors.Join(Namespace(ctx, c, namespace), checksNamespace(ctx, c)); err != nil {
 		return err
 	}
 	return errors.Join(
@@ -74,6 +74,15 @@ func CRDs(ctx context.Context, c client.Client) error {
 // Namespace creates Casement's namespace if it is missing.
 func Namespace(ctx context.Context, c client.Client, name string) error {
 	return create(ctx, c, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+}
+
+// checksNamespace creates the namespace of the test pods.
+func checksNamespace(ctx context.Context, c client.Client) error {
+	var namespace corev1.Namespace
+	if err := readYAML("files/checks-namespace.yaml", &namespace); err != nil {
+		return err
+	}
+	return apply(ctx, c, &namespace)
 }
 
 // DefaultPool creates the default pool if it is missing. An existing one is the user's.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/podcheck"
 )
 
 // maxKubeletSettings bounds a revision, of which a pool stores a dozen in one Secret.
@@ -30,6 +31,7 @@ func Validate(spec v1alpha1.PoolSpec) error {
 	if _, err := NewLive(spec, Cluster{}, Secrets{}); err != nil {
 		errs = append(errs, err)
 	}
+	errs = append(errs, podcheck.Validate(spec.TestPod))
 	if spec.Proxy != nil {
 		errs = append(errs, validateProxy(*spec.Proxy))
 	}

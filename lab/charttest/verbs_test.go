@@ -32,6 +32,10 @@ var owners = map[request][]string{
 	{"create", "", "serviceaccounts/token", lab.Namespace, "casement-join"}: {"watcher"},
 	{"create", "authentication.k8s.io", "tokenreviews", "", ""}:             {"watcher"},
 
+	{"create", "", "pods", "casement-checks", ""}: {"watcher"},
+	{"delete", "", "pods", "casement-checks", ""}: {"watcher"},
+	{"get", "", "secrets", "casement-checks", ""}: nil,
+
 	{"create", "", "pods/eviction", "default", ""}: {"drainer"},
 	{"list", "", "pods", "default", ""}:            {"drainer", "watcher"},
 

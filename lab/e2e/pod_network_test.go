@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/agent/host"
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -106,8 +107,13 @@ func TestASimulatedKubeletStartsNoPodWithoutItsNetwork(t *testing.T) {
 		if len(pods) == 0 || len(pods[0].Status.ContainerStatuses) == 0 {
 			return errors.New("the kubelet has not seen one")
 		}
-		if state := pods[0].Status.ContainerStatuses[0].State; state.Waiting == nil || !strings.Contains(state.Waiting.Message, "network lab") {
+		if state := pods[0].Status.ContainerStatuses[0].State; state.Waiting == nil {
 			t.Fatalf("with no network the pod is %+v", state)
+		}
+		var events corev1.EventList
+		e.Must(e.Client.List(e.Ctx, &events, client.MatchingFields{"involvedObject.name": pods[0].Name, "reason": "FailedCreatePodSandBox"}))
+		if len(events.Items) == 0 || !strings.Contains(events.Items[0].Message, "network lab") {
+			t.Fatalf("the pod's Events are %v", events.Items)
 		}
 		return nil
 	})

@@ -70,21 +70,18 @@ func (k *kubelet) syncPod(ctx context.Context, pod *corev1.Pod, asked map[types.
 	return true, err
 }
 
-// startPod runs a pod that has a sandbox, and says in the status of one that has none why not.
+// startPod runs a pod that has a sandbox, and says of one that has none why not.
 func (k *kubelet) startPod(ctx context.Context, pod *corev1.Pod) (done bool, err error) {
 	client := k.client.CoreV1().Pods(pod.Namespace)
 	if k.podIPs[pod.UID] == "" {
 		address, failure := k.host.Sandboxes.Ensure(pod)
 		if failure != nil {
-			if next := waiting(pod, failure); next != nil {
-				k.log.Error("Failed to create sandbox for pod", "pod", pod.Name, "err", failure)
-				_, err = client.UpdateStatus(ctx, next, metav1.UpdateOptions{})
-			}
-			return false, err
+			return false, k.reportNoSandbox(ctx, pod, failure)
 		}
 		k.podIPs[pod.UID] = cmp.Or(address, k.nodeIP)
 	}
-	if !isReady(pod) || pod.Status.PodIP != k.podIPs[pod.UID] {
+	statuses := pod.Status.ContainerStatuses
+	if !isReady(pod) || len(statuses) == 0 || pod.Status.PodIP != k.podIPs[pod.UID] || statuses[0].ContainerID != k.containerID(pod) {
 		_, err = client.UpdateStatus(ctx, k.running(pod), metav1.UpdateOptions{})
 	}
 	return true, err
@@ -100,13 +97,30 @@ func (k *kubelet) removeSandboxes(pods []any) {
 	}
 }
 
-// waiting returns nil if the pod's status already tells of this failure.
-func waiting(pod *corev1.Pod, failure error) *corev1.Pod {
-	state := corev1.ContainerStateWaiting{Reason: "ContainerCreating", Message: failure.Error()}
-	if have := pod.Status.ContainerStatuses; len(have) > 0 && have[0].State.Waiting != nil && *have[0].State.Waiting == state {
+// reportNoSandbox leaves the pod at ContainerCreating. As with the real kubelet, only an Event has the cause.
+func (k *kubelet) reportNoSandbox(ctx context.Context, pod *corev1.Pod, failure error) error {
+	if have := pod.Status.ContainerStatuses; len(have) > 0 && have[0].State.Waiting != nil {
 		return nil
 	}
-	return withState(pod, corev1.PodPending, corev1.ContainerState{Waiting: &state})
+	k.log.Error("Failed to create sandbox for pod", "pod", pod.Name, "err", failure)
+	_, err := k.client.CoreV1().Events(pod.Namespace).Create(ctx, &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{GenerateName: pod.Name + "."},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
+		Source:         corev1.EventSource{Component: "kubelet", Host: k.nodeName},
+		Type:           corev1.EventTypeWarning, Reason: "FailedCreatePodSandBox", Message: "Failed to create pod sandbox: " + failure.Error(),
+		Count: 1, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	creating := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}}
+	_, err = k.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, withState(pod, corev1.PodPending, creating), metav1.UpdateOptions{})
+	return err
+}
+
+// containerID differs after a boot, which no container outlives.
+func (k *kubelet) containerID(pod *corev1.Pod) string {
+	return "containerd://" + string(pod.UID) + "-" + k.host.BootID
 }
 
 func isReady(pod *corev1.Pod) bool {
@@ -119,8 +133,11 @@ func isReady(pod *corev1.Pod) bool {
 }
 
 func (k *kubelet) running(pod *corev1.Pod) *corev1.Pod {
-	now := metav1.Now()
+	now := metav1.NewTime(k.host.Now())
 	pod = withState(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}})
+	for i := range pod.Status.ContainerStatuses {
+		pod.Status.ContainerStatuses[i].ContainerID = k.containerID(pod)
+	}
 	pod.Status.HostIP, pod.Status.HostIPs = k.nodeIP, []corev1.HostIP{{IP: k.nodeIP}}
 	pod.Status.PodIP = k.podIPs[pod.UID]
 	pod.Status.PodIPs = []corev1.PodIP{{IP: pod.Status.PodIP}}

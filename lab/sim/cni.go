@@ -28,6 +28,9 @@ func (h *Host) PreloadExternalNetwork() {
 	h.PreloadNetwork(externalNetwork, host.Network{Subnet: fmt.Sprintf("10.%d.%d.0/24", 128+bytes[2]%64, bytes[3]), ManagementIP: address})
 }
 
+// FailPods keeps new pods from getting a sandbox. Those that run, and those on the host's network, are left alone.
+func (h *Host) FailPods(on bool) { h.podsFail.Store(on) }
+
 // sandboxes is containerd's part in a pod's life, done for one kubelet process.
 type sandboxes struct {
 	host    *Host
@@ -41,6 +44,9 @@ func (s sandboxes) Ensure(pod *corev1.Pod) (string, error) {
 	dataplane := s.kubelet.Dataplane()
 	if address := dataplane.PodAddress(string(pod.UID)); address != "" || pod.Spec.HostNetwork {
 		return address, nil
+	}
+	if s.host.podsFail.Load() {
+		return "", errors.New("failed to create containerd task: hcs::CreateComputeSystem: the fault pods-fail is on")
 	}
 	network, start, err := s.host.podNetwork()
 	if err != nil {

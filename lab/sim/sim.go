@@ -21,9 +21,10 @@ import (
 // Host is a simulated machine with an SSH server. It starts out powered off.
 type Host struct {
 	*simhost.Machine
-	server  *sshd.Server
-	runtime atomic.Pointer[containerRuntime]
-	onStart atomic.Pointer[func(path string)]
+	server   *sshd.Server
+	runtime  atomic.Pointer[containerRuntime]
+	onStart  atomic.Pointer[func(path string)]
+	podsFail atomic.Bool
 	// provided maps an Executable to its simhost.Program.
 	provided sync.Map
 	// A killed stand-in takes a moment to close its port, and the next must wait for that.

@@ -59,6 +59,8 @@ const (
 	NoWorker           Code = "NoWorker"
 	NodeNotRegistered  Code = "NodeNotRegistered"
 	NodeNotReady       Code = "NodeNotReady"
+	TestPodFailed      Code = "TestPodFailed"
+	TestPodRefused     Code = "TestPodRefused"
 	MachineNodeMissing Code = "MachineNodeMissing"
 	RebootLimit        Code = "RebootLimit"
 	RebootTimeout      Code = "RebootTimeout"
@@ -75,6 +77,7 @@ const (
 	AwaitingSlot    Code = "AwaitingSlot"
 	AwaitingCanary  Code = "AwaitingCanary"
 	AwaitingWindow  Code = "AwaitingWindow"
+	AwaitingPods    Code = "AwaitingPods"
 	BudgetExhausted Code = "BudgetExhausted"
 	RolloutPaused   Code = "RolloutPaused"
 	RolloutHalted   Code = "RolloutHalted"
@@ -158,6 +161,8 @@ var catalog = map[Code]entry{
 	NoWorker:           {Stuck, "Start a configurator for the host's site, or a drainer, or add replicas."},
 	NodeNotRegistered:  {Stuck, "Check that csr-approver runs, then read `casement logs HOST kubelet`."},
 	NodeNotReady:       {Stuck, "Run `casement check --cluster`, then read `casement logs HOST kubelet`."},
+	TestPodFailed:      {Stuck, "Fix what the message names; `casement logs HOST kubelet` has more. The node is tried again by itself."},
+	TestPodRefused:     {Stuck, "Change the quota or policy that the message names, or the pool's spec.testPod."},
 	MachineNodeMissing: {Warning, "Delete the Machine if it should be replaced."},
 	RebootLimit:        {Stuck, "Find out on the host why it still wants a reboot, then run `casement retry HOST`."},
 	RebootTimeout:      {Stuck, "Look at the host's console; `casement skip HOST` lets the pool go on without it."},
@@ -171,6 +176,7 @@ var catalog = map[Code]entry{
 	AwaitingSlot:    {Waiting, "None: other hosts are ahead of it."},
 	AwaitingCanary:  {Waiting, "None: the first host goes alone."},
 	AwaitingWindow:  {Waiting, "None: it goes on in the next maintenance window."},
+	AwaitingPods:    {Waiting, "None until the pool's testPod.timeout has passed."},
 	BudgetExhausted: {Warning, "Repair the nodes that are down, skip them with `casement skip`, or raise maxUnavailable."},
 	RolloutPaused:   {Waiting, "Run `casement resume POOL`, and unset spec.rollout.paused."},
 	RolloutHalted:   {Warning, "Correct or revert the pool, skip the failed host, or run `casement resume POOL`."},

@@ -272,6 +272,10 @@ spec:
                     type: boolean
                   bootID:
                     type: string
+                  bootedAt:
+                    description: BootedAt is by the host's clock.
+                    format: date-time
+                    type: string
                   certificateExpires:
                     format: date-time
                     type: string
@@ -345,6 +349,10 @@ spec:
                     description: WindowsVersion ends with the patch level, as in 10.0.20348.2700.
                     type: string
                 type: object
+              failedTestPod:
+                description: FailedTestPod is true from when the node runs no pod
+                  in time until it has run one.
+                type: boolean
               failure:
                 description: Failure is a disruption that did not end well. It counts
                   towards halting the pool.
@@ -496,6 +504,9 @@ spec:
                   pending.
                 format: int32
                 type: integer
+              pauseImage:
+                description: PauseImage is that revision's, for casement verify.
+                type: string
               phase:
                 description: Phase sums up where a host is.
                 type: string
@@ -606,6 +617,22 @@ spec:
                   stepStartedAt:
                     format: date-time
                     type: string
+                  testPod:
+                    description: TestPod is set while the task waits for one.
+                    properties:
+                      lastFailure:
+                        description: LastFailure is what became of the pod before
+                          this one.
+                        type: string
+                      name:
+                        type: string
+                      startedAt:
+                        format: date-time
+                        type: string
+                    required:
+                    - name
+                    - startedAt
+                    type: object
                 required:
                 - kind
                 - startedAt

@@ -664,6 +664,27 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              testPod:
+                description: TestPod is how a node shows that it runs pods before
+                  it is put in service. Changing it drains nothing.
+                properties:
+                  disabled:
+                    description: Disabled turns off both the test pod and the wait
+                      for the node's HostProcess DaemonSet pods.
+                    type: boolean
+                  template:
+                    description: |-
+                      Template is a pod template, with metadata.labels and spec. The default runs the pause image.
+                      The pod must become Ready or, if its restartPolicy is Never or OnFailure, succeed.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  timeout:
+                    description: Timeout is how long the DaemonSet pods may take,
+                      and then the test pod. The default is 10m.
+                    maxLength: 24
+                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    type: string
+                type: object
               trustedCAs:
                 description: TrustedCAs is PEM for the hosts' root store. Changing
                   it drains nothing.

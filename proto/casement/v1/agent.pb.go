@@ -811,7 +811,9 @@ type Facts struct {
 	// Present when the request had checks.
 	Checks *CheckResults `protobuf:"bytes,25,opt,name=checks,proto3" json:"checks,omitempty"`
 	// "Pending", "Secured" or "Moved" on a host that WMCO configured.
-	Migration     string `protobuf:"bytes,26,opt,name=migration,proto3" json:"migration,omitempty"`
+	Migration string `protobuf:"bytes,26,opt,name=migration,proto3" json:"migration,omitempty"`
+	// The time less the uptime, so it wavers from one call to the next.
+	BootedAt      *timestamppb.Timestamp `protobuf:"bytes,27,opt,name=booted_at,json=bootedAt,proto3" json:"booted_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1028,6 +1030,13 @@ func (x *Facts) GetMigration() string {
 	return ""
 }
 
+func (x *Facts) GetBootedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.BootedAt
+	}
+	return nil
+}
+
 // CheckResults answers Checks.
 type CheckResults struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1209,7 +1218,7 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\x03log\x18\x05 \x01(\fR\x03log\";\n" +
 	"\aFailure\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xd1\a\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\x8a\b\n" +
 	"\x05Facts\x12\x1a\n" +
 	"\bhostname\x18\x01 \x01(\tR\bhostname\x12\x1d\n" +
 	"\n" +
@@ -1239,7 +1248,8 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\arepairs\x18\x17 \x03(\tR\arepairs\x12%\n" +
 	"\x0eagent_outdated\x18\x18 \x01(\bR\ragentOutdated\x121\n" +
 	"\x06checks\x18\x19 \x01(\v2\x19.casement.v1.CheckResultsR\x06checks\x12\x1c\n" +
-	"\tmigration\x18\x1a \x01(\tR\tmigration\"\xad\x03\n" +
+	"\tmigration\x18\x1a \x01(\tR\tmigration\x127\n" +
+	"\tbooted_at\x18\x1b \x01(\v2\x1a.google.protobuf.TimestampR\bbootedAt\"\xad\x03\n" +
 	"\fCheckResults\x12\x1d\n" +
 	"\n" +
 	"free_bytes\x18\x01 \x01(\x04R\tfreeBytes\x12&\n" +
@@ -1316,11 +1326,12 @@ var file_casement_v1_agent_proto_depIdxs = []int32{
 	13, // 11: casement.v1.Facts.kubelet_started:type_name -> google.protobuf.Timestamp
 	13, // 12: casement.v1.Facts.client_certificate_expires:type_name -> google.protobuf.Timestamp
 	11, // 13: casement.v1.Facts.checks:type_name -> casement.v1.CheckResults
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	13, // 14: casement.v1.Facts.booted_at:type_name -> google.protobuf.Timestamp
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_agent_proto_init() }

@@ -11,7 +11,7 @@ cluster:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch, delete]
-  # Whether a node is drained.
+  # Whether a node is drained, and whether it runs pods again.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
@@ -79,6 +79,14 @@ own:
     resources: [events]
     verbs: [create, patch]
 namespaces:
+  # Test pods, and what kubelets say about them.
+  casement-checks:
+    - apiGroups: [""]
+      resources: [pods]
+      verbs: [create, delete]
+    - apiGroups: [""]
+      resources: [events]
+      verbs: [list, watch]
   # Events about cluster-scoped objects are kept here.
   default:
     - apiGroups: [""]

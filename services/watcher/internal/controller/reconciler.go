@@ -31,6 +31,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/prober"
 	"github.com/casement-project/casement/services/watcher/internal/revisions"
 	"github.com/casement-project/casement/services/watcher/internal/source"
+	"github.com/casement-project/casement/services/watcher/internal/testpod"
 )
 
 // Options are what a leader works with.
@@ -64,6 +65,7 @@ type reconciler struct {
 	secrets   *cache.Cache[*corev1.Secret]
 	instances *cache.Cache[*corev1.ConfigMap]
 	pods      *nodepods.Cache
+	testPods  *testpod.Manager
 	// awaited holds the nodes whose Leases a task waits on. Other renewals start no round.
 	awaited atomic.Pointer[map[string]bool]
 	// lastView is that of the last round. It is set before any status that relies on it is written.
@@ -93,6 +95,7 @@ func Lead(ctx context.Context, o Options) error {
 	}
 	r.since = time.Now()
 	r.pods = nodepods.NewCache(o.Client, r.stale.Notify)
+	r.testPods = testpod.Start(ctx, o.Client, o.Log, r.stale.Notify)
 	r.sources = r.newSources(ctx)
 	r.revisions = &revisions.Store{Namespace: o.Namespace, Secrets: r.secrets}
 	r.queue = jobs.NewQueue(o.JetStream, o.Storage, o.Log)

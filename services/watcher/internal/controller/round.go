@@ -98,6 +98,7 @@ func (rd *round) gather(ctx context.Context) revisions.Objects {
 	rd.view, err = rd.revisions.Sync(ctx, objects)
 	rd.failed(err)
 	notePools(rd.view, rd.source)
+	rd.testPods.NoteAdmission(rd.view.Pools)
 	rd.lastView.Store(rd.view)
 	rd.key = rd.prober.SetKey(objects.Secrets[v1alpha1.KeySecret])
 	return objects
@@ -128,6 +129,7 @@ func (rd *round) decideHosts(hosts map[string]*v1alpha1.WindowsHost, j fleet.Res
 		}
 		if pods, known := rd.pods.List(h.Status.NodeName); known {
 			in.Pods, in.PodsKnown = nodepods.Evictable(pods, nodes.Ready(in.Fleet.Node)), true
+			in.PodChecks = rd.testPods.Observe(h, in.Fleet.Node, pods)
 		}
 		var quietAt time.Time
 		in.Work, quietAt = rd.memory.Recall(h, rd.now)
@@ -157,6 +159,7 @@ func (rd *round) publish(ctx context.Context) {
 	rd.awaited.Store(&awaited)
 	rd.memory.Keep(hosts)
 	rd.queue.Want(hosts)
+	rd.wakeAt(rd.testPods.Sync(ctx, hosts, rd.view, rd.now))
 	rd.wakeAt(rd.prober.Start(ctx, hosts, rd.view, rd.now))
 	rd.Metrics.Show(&metrics.Round{
 		Began: rd.now, Ended: time.Now(), Hosts: hosts, Pools: rd.pools.All(), Errors: len(rd.errs),

@@ -98,7 +98,7 @@ func (p *pool) summarize() {
 	if p.paused() {
 		p.waiting = reason.RolloutPaused.Findingf("pool %s is paused", p.target.Pool.Name)
 	}
-	found := cmp.Or(p.target.Fault, p.halt, p.target.Hold, p.waiting, progress, p.target.Notice)
+	found := cmp.Or(p.target.Fault, p.halt, p.target.Hold, p.target.Admission.Refusal, p.waiting, progress, p.target.Notice)
 	found.Message = text.Line(found.Message, 1000)
 	s.Reason, s.Message = found.Code, found.Advice("HOST", p.target.Pool.Name)
 

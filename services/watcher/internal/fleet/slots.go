@@ -122,6 +122,9 @@ func (p *pool) obstacle(m member) reason.Finding {
 			return closed
 		}
 	}
+	if refusal := p.target.Admission.Refusal; refusal.Found() {
+		return refusal
+	}
 	if wants == v1alpha1.TaskUpgrade && !p.canaryPassed && p.upgrading {
 		return reason.AwaitingCanary.Findingf("another host tries revision %s first", p.status.Revision)
 	}

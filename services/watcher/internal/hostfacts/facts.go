@@ -68,6 +68,9 @@ func From(o *casementv1.Outcome) *v1alpha1.Facts {
 	if t := from.GetKubeletStarted(); t.IsValid() {
 		f.KubeletStarted = new(metav1.NewMicroTime(t.AsTime().Truncate(time.Microsecond)))
 	}
+	if t := from.GetBootedAt(); t.IsValid() {
+		f.BootedAt = new(metav1.NewTime(t.AsTime().Truncate(time.Second)))
+	}
 	if t := from.GetClientCertificateExpires(); t.IsValid() {
 		f.CertificateExpires = new(metav1.NewTime(t.AsTime().Truncate(time.Second)))
 	}
@@ -84,5 +87,6 @@ func News(s *v1alpha1.HostStatus, o *casementv1.Outcome) bool {
 	}
 	seen := From(o)
 	seen.PreferredAddress = s.Facts.PreferredAddress // It follows whichever A record answered.
+	seen.BootedAt = s.Facts.BootedAt                 // It wavers, and BootID tells of a new boot.
 	return !equality.Semantic.DeepEqual(seen, s.Facts)
 }

@@ -24,6 +24,7 @@ type Input struct {
 	// only while the host has a task or its Node is cordoned.
 	Pods      []string
 	PodsKnown bool
+	PodChecks PodChecks
 	// Revisions holds every stored revision, of any pool.
 	Revisions     map[string]*plan.Revision
 	ServerVersion string

@@ -61,6 +61,8 @@ func disrupt(v *hostview.View, kind v1alpha1.TaskKind) steps.Directive {
 		return steps.Directive{}
 	case v.Fleet.Granted != kind:
 		return steps.Directive{Wants: kind, Result: steps.Result{Finding: v.Fleet.Wait}}
+	case !v.Pool.Admission.Granted():
+		return steps.Directive{Wants: kind}
 	}
 	return steps.Directive{Wants: kind, Start: &start}
 }

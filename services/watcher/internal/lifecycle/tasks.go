@@ -29,6 +29,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 		steps.ActivateNewHost,
 		steps.Register,
 		steps.VerifyNewHost,
+		steps.TestPod,
 		steps.ReleaseNewHost,
 	)},
 	v1alpha1.TaskUpgrade: {phase: v1alpha1.PhaseUpgrading, onFailure: v1alpha1.TaskRollback, steps: slices.Concat(
@@ -67,6 +68,7 @@ var backInService = slices.Concat(
 		steps.Soak,
 		steps.Recheck,
 	),
+	once(steps.TestPod),
 	once(steps.Release),
 )
 

@@ -87,7 +87,7 @@ func workOnJoinedHost(v *hostview.View) steps.Directive {
 			return resumeMaintenance(s.Revision)
 		}
 		// A broken node is better mended than waited for.
-		if due == "" || s.Facts.Healthy {
+		if due == "" || s.Facts.Healthy && !s.FailedTestPod {
 			return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskRestore, Revision: s.Revision}}
 		}
 	}

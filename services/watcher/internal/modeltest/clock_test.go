@@ -31,6 +31,7 @@ func (w *world) runCluster() {
 	for _, m := range w.machines {
 		w.runMachine(m)
 	}
+	w.runTestPods()
 	w.runScheduler()
 }
 
@@ -97,7 +98,7 @@ func (w *world) digest() uint64 {
 	for _, m := range w.machines {
 		sum += mix(m, m.cloud, m.hadNode)
 	}
-	return sum
+	return sum + w.digestTestPods()
 }
 
 // until runs the world for up to two hours of its time.

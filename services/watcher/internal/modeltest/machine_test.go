@@ -33,6 +33,8 @@ type machine struct {
 
 	// chokesOn names a release that crashes on this machine only.
 	chokesOn string
+	// podsFail keeps new pods from starting.
+	podsFail bool
 
 	identity    *casementv1.Identity
 	sequence    uint64

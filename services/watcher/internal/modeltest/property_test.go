@@ -168,6 +168,7 @@ func (w *world) heal() {
 	w.edit(good)
 	for _, m := range w.machines {
 		w.dns[m.dnsName()] = m
+		m.podsFail = false
 		if m.off && m.cloud != destroyed {
 			m.powerOn(w.now)
 		}

@@ -110,6 +110,7 @@ func (w *world) input(h *v1alpha1.WindowsHost, result *hostview.FleetResult) hos
 	}
 	if w.watchedPods[h.Status.NodeName] {
 		in.Pods, in.PodsKnown = w.podsOn(h.Status.NodeName), true
+		in.PodChecks = w.podChecks(h)
 	}
 	if node := h.Annotations[v1alpha1.AnnotationOwnerNode]; node != "" {
 		in.OwnerNodeGone = w.nodes[node] == nil

@@ -53,6 +53,7 @@ type world struct {
 	// watchedPods holds the nodes whose pods the watcher knows.
 	watchedPods map[string]bool
 	clock
+	testPods
 
 	memory       map[types.UID]*hostview.Work
 	leadingSince time.Time

@@ -19,6 +19,8 @@ type Target struct {
 	Fault reason.Finding
 	// Hold says why a node would get no pod network. No host starts its first join or an upgrade meanwhile; live changes go on.
 	Hold reason.Finding
+	// Admission is filled in by the controller.
+	Admission Admission
 	// Notice is something to tell that stops nothing.
 	Notice reason.Finding
 	// Revision is the last good one, and nil if there never was one.

@@ -42,6 +42,7 @@ func Describe(v *hostview.View, s *v1alpha1.HostStatus, progress Progress) {
 	s.Reason = found.Code
 	s.Message = cmp.Or(found.Advice(v.Host.Name, v.Host.PoolName()), progress.Activity)
 	s.ObservedGeneration = v.Host.Generation
+	s.PauseImage = v.Revisions[s.Revision].PauseImage()
 
 	set := func(kind string, holds bool) {
 		SetCondition(&s.Conditions, metav1.Condition{Type: kind, ObservedGeneration: v.Host.Generation}, holds, s.Reason, v.Now)

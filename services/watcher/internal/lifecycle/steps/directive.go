@@ -38,7 +38,11 @@ func Freeze(why reason.Finding) Directive {
 }
 
 // GiveBack uncordons a node that nothing has been done to. As a Restore it marks nothing as done.
+// One that was out of service because it ran no pod must still run one.
 func GiveBack(v *hostview.View) Directive {
+	if v.Status.FailedTestPod {
+		return Directive{Start: &Start{Kind: v1alpha1.TaskRestore, Revision: v.Status.Revision}}
+	}
 	return Directive{Start: &Start{Kind: v1alpha1.TaskRestore, From: v1alpha1.StepRelease, Revision: v.Status.Revision}}
 }
 

@@ -21,7 +21,16 @@ func stage(v *hostview.View) Result {
 	if v.Status.Facts.Revision == v.Status.Task.Revision && !lostStagedFiles(v) && !v.Running(v1alpha1.VerbStage) {
 		return done()
 	}
+	if awaitsAdmission(v) {
+		return Result{Finding: v.Pool.Admission.Refusal}
+	}
 	return run(v, v1alpha1.VerbStage)
+}
+
+// awaitsAdmission leaves a new host untouched until the cluster is known to admit its test pod.
+func awaitsAdmission(v *hostview.View) bool {
+	begun := v.HasServed() || v.Running(v1alpha1.VerbStage) || v.Retrying(v1alpha1.VerbStage)
+	return !begun && !v.Pool.Admission.Granted()
 }
 
 // joinObstacle lets a node that has served join again whatever the network's settings, since it keeps its revision.

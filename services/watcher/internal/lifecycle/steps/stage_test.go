@@ -15,8 +15,12 @@ func TestStage(t *testing.T) {
 		"it runs the revision":           {nil, "done"},
 		"it runs it, but files are gone": {given(lostFiles(1)), "run Stage"},
 		"an invalid pool":                {given(onOldRevision, invalidPool), "wait PoolInvalid"},
+		"no dry run of its test pod yet": {given(onOldRevision, dryRunPending), "wait"},
+		"staging has begun":              {given(onOldRevision, dryRunPending, claimed(v1alpha1.VerbStage)), "run Stage"},
 	})
 }
+
+func dryRunPending(v *hostview.View) { v.Pool.Admission.Pending = true }
 
 func lostFiles(attempts int32) change {
 	return func(v *hostview.View) {
