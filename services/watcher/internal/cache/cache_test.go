@@ -77,6 +77,7 @@ func TestAReadShowsTheWatchersOwnWritesUntilTheWatchPassesThem(t *testing.T) {
 	for name, test := range map[string]struct{ events, want string }{
 		"a creation":                        {"create 1", "1"},
 		"a patch":                           {"watch 1, patch 2", "2"},
+		"two patches":                       {"watch 1, patch 2, patch 3", "3"},
 		"a deletion":                        {"watch 1, delete", ""},
 		"a failed write":                    {"watch 1, failed-patch 2", "1"},
 		"the watch brings an earlier write": {"watch 1, patch 2, patch 3, watch 2", "3"},

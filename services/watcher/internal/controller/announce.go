@@ -30,7 +30,9 @@ func (r *reconciler) announceHost(before, after *v1alpha1.WindowsHost) {
 		if _, known := before.Status.Handled[action]; !known {
 			name := strings.TrimPrefix(string(action), "casement.dev/")
 			result := cmp.Or(migration.ActionResult(action, &after.Status), "carried out")
-			r.tell(after, result+": "+name, &casementv1.Event{Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}}})
+			r.tell(after, result+": "+name, &casementv1.Event{
+				Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}},
+			})
 		}
 	}
 	if old, f := before.Status.Facts, after.Status.Facts; old != nil && f != nil && f.RepairCount > old.RepairCount {
@@ -61,7 +63,9 @@ func (r *reconciler) announcePool(before, after *v1alpha1.WindowsPool) {
 	if was.Reason != is.Reason {
 		r.kubeEvent(after, is.Reason, "Settled", message)
 	}
-	rollout := &casementv1.Rollout{Revision: is.Revision, Reason: string(is.Reason), Message: is.Message, Hosts: is.Hosts, Updated: is.Updated}
+	rollout := &casementv1.Rollout{
+		Revision: is.Revision, Reason: string(is.Reason), Message: is.Message, Hosts: is.Hosts, Updated: is.Updated,
+	}
 	r.publishEvent(&casementv1.Event{
 		Pool:    after.Name,
 		Summary: summary(string(is.Reason), "", message),

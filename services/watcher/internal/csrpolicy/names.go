@@ -21,7 +21,9 @@ import (
 
 // checkNames allows a serving certificate only names that a probe saw. A probe is the host's own word,
 // so a name must also not be a Service's, the API server's or another node's.
-func (a *Authorizer) checkNames(ctx context.Context, h *v1alpha1.WindowsHost, request *casementv1.AuthorizeRequest) (reason.Finding, error) {
+func (a *Authorizer) checkNames(
+	ctx context.Context, h *v1alpha1.WindowsHost, request *casementv1.AuthorizeRequest,
+) (reason.Finding, error) {
 	own := ownNames(h)
 	for _, name := range slices.Concat(request.GetDnsNames(), request.GetIpAddresses()) {
 		name = strings.ToLower(name)

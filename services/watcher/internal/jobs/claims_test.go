@@ -36,7 +36,9 @@ func TestOnlyTheHostsOwnSiteClaimsItsCurrentOperationOnce(t *testing.T) {
 		"a renewal by another site": {true, true, bus.Configurator("west"), "op", "first", false},
 		"a renewal with no claim":   {false, true, east, "op", "first", false},
 	} {
-		request := &casementv1.ClaimRequest{Job: &casementv1.Job{Operation: c.operation, Verb: casementv1.Verb_VERB_STAGE}, Claimant: c.claimant}
+		request := &casementv1.ClaimRequest{
+			Job: &casementv1.Job{Operation: c.operation, Verb: casementv1.Verb_VERB_STAGE}, Claimant: c.claimant,
+		}
 		if refusal := refuse(hostWithStage(c.claimed), c.from, request, c.renewing); (refusal == "") != c.granted {
 			t.Errorf("%s: the refusal is %q", what, refusal)
 		}
@@ -56,7 +58,9 @@ func TestAnOutcomeCountsOnlyFromTheCurrentClaim(t *testing.T) {
 		"an older claim's":  {east, "op", 6, false},
 		"another operation": {east, "older", 7, false},
 	} {
-		event := &casementv1.Event{Body: &casementv1.Event_Outcome{Outcome: &casementv1.Outcome{Operation: c.operation, Sequence: c.sequence}}}
+		event := &casementv1.Event{
+			Body: &casementv1.Event_Outcome{Outcome: &casementv1.Outcome{Operation: c.operation, Sequence: c.sequence}},
+		}
 		if got := NewMemory(0, nil).hear(hostWithStage(true), c.from, event); got != c.counts {
 			t.Errorf("%s: counts is %t", what, got)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/bus"
@@ -46,6 +47,9 @@ func TestAJobThatItsQueuePassedOverIsQueuedAgain(t *testing.T) {
 		s := q.newSession()
 		must(s.open(ctx))
 		must(s.fill(ctx))
+		// A consumer counts a job a moment after the stream has it. The real check comes seconds later.
+		counted := func(ctx context.Context) (bool, error) { return !s.reportsEmpty(ctx, worker), nil }
+		must(wait.PollUntilContextTimeout(ctx, time.Millisecond, 30*time.Second, true, counted))
 		return s
 	}
 	checkLate := func(s *session) error {

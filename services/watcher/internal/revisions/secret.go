@@ -27,7 +27,8 @@ func decode(s *corev1.Secret) (pools.Catalog, error) {
 		return pools.Catalog{}, fmt.Errorf("the stored revisions in Secret %s are damaged; restore or delete it", s.Name)
 	}
 	if c.Format != catalogFormat {
-		return pools.Catalog{}, fmt.Errorf("the stored revisions in Secret %s have format %d, which this release cannot read", s.Name, c.Format)
+		return pools.Catalog{}, fmt.Errorf("the stored revisions in Secret %s have format %d, which this release cannot read",
+			s.Name, c.Format)
 	}
 	return c, nil
 }

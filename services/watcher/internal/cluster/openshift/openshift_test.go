@@ -47,7 +47,8 @@ func TestTheCloudConfigIsReadFromIgnition(t *testing.T) {
 		_ = w.Close()
 		return `"compression": "gzip", "source": "data:;base64,` + base64.StdEncoding.EncodeToString(zipped.Bytes()) + `"`
 	}
-	const unit = "[Service]\nExecStartPre=/bin/x --cloud-provider=wrong\nExecStart=/usr/bin/kubelet \\\n  --cloud-provider=external \\\n  --cloud-config=/etc/cloud.conf\n"
+	const unit = "[Service]\nExecStartPre=/bin/x --cloud-provider=wrong\n" +
+		"ExecStart=/usr/bin/kubelet \\\n  --cloud-provider=external \\\n  --cloud-config=/etc/cloud.conf\n"
 	for name, c := range map[string]struct{ path, contents, want, fault string }{
 		"escaped":    {path: "/etc/cloud.conf", contents: `"source": "data:,%5BGlobal%5D%20a+b"`, want: "[Global] a+b"},
 		"compressed": {path: "/etc/cloud.conf", contents: zip("[Global]"), want: "[Global]"},
@@ -56,7 +57,8 @@ func TestTheCloudConfigIsReadFromIgnition(t *testing.T) {
 		"missing":    {path: "/etc/other.conf", contents: `"source": "data:,x"`, fault: "/etc/cloud.conf, which is missing"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cloud, err := readIgnition(fmt.Appendf(nil, `{"ignition": {"version": "3.5.0"}, "systemd": {"units": [{"name": "kubelet.service", "contents": %q}]},
+			cloud, err := readIgnition(fmt.Appendf(nil, `{"ignition": {"version": "3.5.0"},
+				"systemd": {"units": [{"name": "kubelet.service", "contents": %q}]},
 				"storage": {"files": [{"path": %q, "contents": {%s}}]}}`, unit, c.path, c.contents))
 			if c.fault != "" {
 				if err == nil || !strings.Contains(err.Error(), c.fault) {

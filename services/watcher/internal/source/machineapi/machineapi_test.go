@@ -20,8 +20,10 @@ import (
 // lockedOutSet is four Ready Machines that accept only a key that is gone.
 func lockedOutSet(maxUnhealthy string) *world {
 	set := &machinev1.MachineSet{
-		ObjectMeta: metav1.ObjectMeta{Name: "set", UID: "set", Annotations: map[string]string{v1alpha1.MachineSetMaxUnhealthy: maxUnhealthy}},
-		Spec:       machinev1.MachineSetSpec{Replicas: new(int32(4))},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "set", UID: "set", Annotations: map[string]string{v1alpha1.MachineSetMaxUnhealthy: maxUnhealthy},
+		},
+		Spec: machinev1.MachineSetSpec{Replicas: new(int32(4))},
 	}
 	w := &world{
 		keys: keys{fingerprint: "new"}, mayReplace: true, sets: map[string]*machinev1.MachineSet{set.Name: set},
@@ -29,10 +31,14 @@ func lockedOutSet(maxUnhealthy string) *world {
 	}
 	for _, name := range []string{"a", "b", "c", "d"} {
 		w.machines[name] = &machinev1.Machine{
-			ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{{Name: set.Name, UID: set.UID, Controller: new(true)}}},
-			Status:     machinev1.MachineStatus{NodeRef: &corev1.ObjectReference{Name: name}},
+			ObjectMeta: metav1.ObjectMeta{
+				Name: name, OwnerReferences: []metav1.OwnerReference{{Name: set.Name, UID: set.UID, Controller: new(true)}},
+			},
+			Status: machinev1.MachineStatus{NodeRef: &corev1.ObjectReference{Name: name}},
 		}
-		w.nodes[name] = &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
+		w.nodes[name] = &corev1.Node{Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		}}
 		w.hosts[inventory.MachineHostName(name)] = &v1alpha1.WindowsHost{
 			ObjectMeta: metav1.ObjectMeta{
 				Labels:      map[string]string{v1alpha1.LabelSource: v1alpha1.SourceMachine},
@@ -80,8 +86,10 @@ func TestAFailedMachineIsStuckAtOnceAndASlowOneLater(t *testing.T) {
 		return metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(now)}
 	}
 	w := &world{now: now, machines: map[string]*machinev1.Machine{
-		"failed": {ObjectMeta: born("failed"), Status: machinev1.MachineStatus{Phase: new(machinev1.PhaseFailed), ErrorMessage: new("no quota")}},
-		"slow":   {ObjectMeta: born("slow")},
+		"failed": {ObjectMeta: born("failed"), Status: machinev1.MachineStatus{
+			Phase: new(machinev1.PhaseFailed), ErrorMessage: new("no quota"),
+		}},
+		"slow": {ObjectMeta: born("slow")},
 	}}
 	r := w.stuck(time.Hour)
 	if len(r.Stuck) != 1 || !strings.HasSuffix(r.Stuck[0].Message, "Failed: no quota") || !r.Wake.Equal(now.Add(time.Hour)) {

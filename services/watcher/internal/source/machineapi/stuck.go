@@ -40,7 +40,8 @@ func (w *world) stuck(timeout time.Duration) (r stuckMachines) {
 			}
 			continue
 		}
-		message := fmt.Sprintf("Machine %s has no usable address, and its phase is %s", m.Name, cmp.Or(ptr.Deref(m.Status.Phase, ""), "not set"))
+		phase := cmp.Or(ptr.Deref(m.Status.Phase, ""), "not set")
+		message := fmt.Sprintf("Machine %s has no usable address, and its phase is %s", m.Name, phase)
 		if cause := causeOf(m); cause != "" {
 			message += ": " + cause
 		}
