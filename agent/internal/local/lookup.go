@@ -1,0 +1,59 @@
+package local
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/casement-project/casement/agent/internal/state"
+	"github.com/casement-project/casement/agent/winpath"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+)
+
+// PlanFiles returns the files of a plan's revision and of its live part.
+func PlanFiles(plan *casementv1.Plan) []*casementv1.File {
+	return slices.Concat(plan.GetFiles(), plan.GetLive().GetFiles())
+}
+
+// ComponentFolders returns the folders that hold a plan's binaries.
+func ComponentFolders(plan *casementv1.Plan) []string {
+	var folders []string
+	for _, component := range plan.GetComponents() {
+		folders = append(folders, component.GetFolder())
+	}
+	return folders
+}
+
+// FindService returns nil if the plan has no such service.
+func FindService(plan *casementv1.Plan, name string) *casementv1.Service {
+	for _, service := range plan.GetServices() {
+		if strings.EqualFold(service.GetName(), name) {
+			return service
+		}
+	}
+	return nil
+}
+
+// FindComponent returns nil if no component has that folder.
+func FindComponent(components []*state.Component, folder string) *state.Component {
+	for _, component := range components {
+		if winpath.Equal(component.Folder, folder) {
+			return component
+		}
+	}
+	return nil
+}
+
+// HasPath compares paths as Windows does.
+func HasPath(paths []string, path string) bool {
+	return slices.ContainsFunc(paths, func(p string) bool { return winpath.Equal(p, path) })
+}
+
+// HasName ignores case, as Windows does.
+func HasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+// Without returns a copy, so that the caller may be ranging over list.
+func Without(list []string, item string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(s string) bool { return s == item })
+}

@@ -1,0 +1,121 @@
+package verbs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/casement-project/casement/agent/internal/local"
+	"github.com/casement-project/casement/agent/internal/state"
+	"github.com/casement-project/casement/agent/internal/supervise"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+)
+
+// activate makes the host match a staged plan. Services stop as late as they can, and all
+// that can wait is done while they start again.
+func (c *call) activate(ctx context.Context) error {
+	if err := c.checkActivation(); err != nil {
+		return err
+	}
+	timeout := supervise.DefaultHealthTimeout
+	if seconds := c.request.GetHealthTimeoutSeconds(); seconds > 0 {
+		timeout = time.Duration(seconds) * time.Second
+	}
+	return local.RunSteps(ctx,
+		c.recordPlan,
+		c.reconciler.Configure,
+		c.applier.EnsureResident,
+		c.network.Try,
+		c.stopChanged,
+		func(context.Context) error { return c.applier.WriteBootstrap(c.request.GetJoinToken()) },
+		func(ctx context.Context) error {
+			return c.supervisor.NewStarter(c.network).BringUp(ctx, timeout, c.reconciler.Finish)
+		},
+		c.applier.Prune,
+	)
+}
+
+func (c *call) checkActivation() error {
+	plan := c.request.GetPlan()
+	if err := validatePlan(plan); err != nil {
+		return err
+	}
+	if c.request.GetJoinToken() != "" && plan.GetKubelet() == nil {
+		return errors.New("the request has a join token, but the plan has no kubelet")
+	}
+	if c.State == nil {
+		return reason.NotStaged.Errorf("nothing has been staged on this host")
+	}
+	active := c.State.Active()
+	if c.request.GetKeepRevision() && plan.GetRevision() != active.GetRevision() {
+		return reason.RevisionMismatch.Errorf("the host runs revision %q, not %q", active.GetRevision(), plan.GetRevision())
+	}
+	for _, folder := range local.ComponentFolders(plan) {
+		if err := c.checkStaged(folder); err != nil {
+			return err
+		}
+	}
+	if plan.GetLive() == nil {
+		plan.Live = c.State.Plan.GetLive()
+	}
+	if err := validatePaths(plan); err != nil {
+		return fmt.Errorf("the plan does not fit the host's live part: %w", err)
+	}
+	return c.checkFree(plan)
+}
+
+func (c *call) checkStaged(folder string) error {
+	component := local.FindComponent(c.State.Components, folder)
+	if component == nil || !component.Complete {
+		return reason.NotStaged.Errorf("%s has not been staged", folder)
+	}
+	for _, binary := range component.Binaries {
+		info, err := c.Files.Stat(binary.Path)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() != binary.Size {
+			return reason.NotStaged.Errorf("%s has been deleted or altered since it was staged", binary.Path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordPlan is the point of no return: from here the resident agent finishes the switch if this process cannot.
+func (c *call) recordPlan(context.Context) error {
+	plan := c.request.GetPlan()
+	if err := c.applier.EnsureFolders(plan); err != nil {
+		return err
+	}
+	program, err := c.applier.CopySelf()
+	if err != nil {
+		return err
+	}
+	c.network.ClaimNetworks(plan.GetOverlay())
+	s := c.State
+	if plan.GetRevision() != s.Plan.GetRevision() {
+		s.Previous = local.ComponentFolders(s.Plan.Plan)
+	}
+	if !proto.Equal(plan, s.Active()) || program != s.Agent {
+		s.Plan, s.Agent, s.Applied, s.Removing = state.Plan{Plan: plan}, program, false, false
+	}
+	return c.Save()
+}
+
+// stopChanged stops each service that must start afresh.
+func (c *call) stopChanged(ctx context.Context) error {
+	rejoin, err := c.applier.TokenIsNew(c.request.GetJoinToken())
+	if err != nil {
+		return err
+	}
+	return c.applier.StopWhere(ctx, func(service *casementv1.Service, run state.Run) bool {
+		isKubelet := service.GetName() == c.State.Plan.GetKubelet().GetService()
+		// A wrapper with no record may have read the plan before this one.
+		return c.request.GetRestart() || rejoin && isKubelet || run.Fingerprint == ""
+	})
+}

@@ -1,0 +1,90 @@
+package verbs
+
+import (
+	"context"
+	"slices"
+
+	"github.com/casement-project/casement/agent/internal/apply"
+	"github.com/casement-project/casement/agent/internal/local"
+	"github.com/casement-project/casement/agent/internal/state"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+)
+
+// stage prepares the host for a plan, and disturbs nothing that runs.
+func (c *call) stage(ctx context.Context) error {
+	plan := c.request.GetPlan()
+	if err := validatePlan(plan); err != nil {
+		return err
+	}
+	components, err := stagedComponents(plan, c.request.GetBinaries())
+	if err != nil {
+		return err
+	}
+	return local.RunSteps(ctx,
+		func(context.Context) error {
+			return c.applier.Enroll(c.request, func() error { return c.checkFree(plan) })
+		},
+		func(context.Context) error { return c.applier.EnsureFolders(plan) },
+		func(ctx context.Context) error {
+			return c.applier.ExclusionList().Ensure(ctx, plan.GetDefenderExclusions())
+		},
+		func(context.Context) error { return c.stageComponents(components) },
+		c.prepare,
+		c.rename,
+	)
+}
+
+// stageComponents journals the binaries, puts in place those that it can, and lists the others as missing.
+func (c *call) stageComponents(components []*state.Component) error {
+	var binaries []state.Binary
+	c.State.Staged = local.ComponentFolders(c.request.GetPlan())
+	for _, component := range components {
+		binaries = append(binaries, component.Binaries...)
+		known := local.FindComponent(c.State.Components, component.Folder)
+		if known == nil {
+			known = &state.Component{Folder: component.Folder}
+			c.State.Components = append(c.State.Components, known)
+		}
+		if !slices.Equal(known.Binaries, component.Binaries) {
+			known.Binaries, known.Complete = component.Binaries, false
+		}
+	}
+	for _, binary := range binaries {
+		if err := c.applier.ClaimFile(binary.Path, binary.SHA256); err != nil {
+			return err
+		}
+	}
+	if err := c.Save(); err != nil {
+		return err
+	}
+	missing, err := c.applier.PlaceBinaries(c.inbox, binaries)
+	if err != nil {
+		return err
+	}
+	c.result.Missing = missing
+	for _, component := range components {
+		local.FindComponent(c.State.Components, component.Folder).Complete = !slices.ContainsFunc(component.Binaries,
+			func(b state.Binary) bool { return slices.Contains(missing, b.SHA256) })
+	}
+	return c.Save()
+}
+
+// prepare does what activation would otherwise do while the node is out of service.
+func (c *call) prepare(ctx context.Context) (err error) {
+	plan := c.request.GetPlan()
+	if c.result.RebootRequired, err = c.applier.EnsureFeatures(ctx, plan); err != nil || len(c.result.GetMissing()) > 0 {
+		return err
+	}
+	if _, err := c.applier.CopySelf(); err != nil {
+		return err
+	}
+	return c.applier.EnsureRules(ctx, apply.FirewallRules(plan))
+}
+
+// checkFree finds what stands in a plan's way, and changes nothing.
+func (c *call) checkFree(plan *casementv1.Plan) error {
+	if err := c.network.CheckFree(plan); err != nil {
+		return err
+	}
+	return c.applier.CheckConflicts(plan)
+}
