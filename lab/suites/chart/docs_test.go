@@ -1,4 +1,4 @@
-package charttest
+package chart
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 	"github.com/casement-project/casement/lab"
 )
 
-const configurationPage = "../../docs/configuration.md"
+const configurationPage = "../../../docs/configuration.md"
 
 // placeholders stand, in the page, for each of several names.
 var placeholders = map[string][]string{
@@ -149,7 +149,7 @@ func TestTheExamplesInTheDocsAreAccepted(t *testing.T) {
 		}
 		return found
 	}
-	for _, example := range examples("../../docs/install.md") {
+	for _, example := range examples("../../../docs/install.md") {
 		file := t.TempDir() + "/values.yaml"
 		if err := os.WriteFile(file, example[1], 0o600); err != nil {
 			t.Fatal(err)

@@ -1,4 +1,4 @@
-package charttest
+package chart
 
 import (
 	"bytes"
@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	chart    = "../../deploy/helm"
+	chart    = "../../../deploy/helm"
 	registry = "registry.lab.test/casement"
 	natsPort = 14222
 	// wmcoImage has a digest, whose start names its folder.

@@ -1,4 +1,4 @@
-package charttest
+package chart
 
 import (
 	"os"
@@ -81,7 +81,7 @@ func TestTheQuickStartsUseAKeyOfTheirOwnAndPrivateFiles(t *testing.T) {
 	writesSecret := regexp.MustCompile(`(?m)^.*> *(kubeconfig|password)\b.*$`)
 	writes := 0
 	for _, page := range []string{"README.md", "docs/install.md", "docs/compose.md", "compose.yaml"} {
-		text := string(must(os.ReadFile("../../" + page)))
+		text := string(must(os.ReadFile("../../../" + page)))
 		for _, key := range upload.FindAllStringSubmatch(text, -1) {
 			if !regexp.MustCompile(`ssh-keygen .*-f ` + regexp.QuoteMeta(key[1]) + `\s`).MatchString(text) {
 				t.Errorf("%s uploads %s, which it does not create", page, key[1])
