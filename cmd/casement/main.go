@@ -5,9 +5,9 @@ import (
 	"context"
 	"os"
 
-	"github.com/casement-project/casement/internal/cli"
+	"github.com/casement-project/casement/cli"
 )
 
 func main() {
-	os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(cli.Main(context.Background()))
 }

@@ -1,0 +1,153 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/casement-project/casement/cli/internal/connect"
+	"github.com/casement-project/casement/cli/internal/view"
+	"github.com/casement-project/casement/internal/text"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+)
+
+func newDescribe(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:               "describe HOST",
+		Short:             "Show a host's state, its next step and a timeline",
+		Args:              takes(1, 1),
+		ValidArgsFunction: firstOnly(g.completeHosts),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return g.call(cmd, toList, func(ctx context.Context, c *connect.Client) error {
+				h, err := getHost(ctx, c, args[0])
+				if err != nil {
+					return err
+				}
+				page := view.NewPage(cmd.OutOrStdout())
+				page.Host(h)
+				if events, err := history(ctx, c, h.Name); err != nil {
+					page.Blank()
+					page.Field("No timeline: ", status.Convert(err).Message())
+				} else {
+					page.History(h, events)
+				}
+				return page.Print()
+			})
+		},
+	}
+}
+
+func history(ctx context.Context, c *connect.Client, host string) (events []*casementv1.Event, _ error) {
+	if c.NoWatcher != nil {
+		return nil, errors.New("only a watcher can read the history")
+	}
+	err := replay(ctx, c, &casementv1.StreamEventsRequest{Host: host}, func(e *casementv1.Event) error {
+		events = append(events, e)
+		return nil
+	})
+	return events, err
+}
+
+// replay leaves the request ready to go on from the last event.
+func replay(ctx context.Context, c *connect.Client, request *casementv1.StreamEventsRequest, each func(*casementv1.Event) error) error {
+	stream, err := c.StreamEvents(ctx, request)
+	for err == nil {
+		var next *casementv1.StreamEventsResponse
+		if next, err = stream.Recv(); err == nil {
+			request.AfterSequence, err = next.GetSequence(), each(next.GetEvent())
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func newEvents(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "events [HOST]",
+		Short:             "Replay what happened, also to a host that is gone",
+		Args:              takes(0, 1),
+		ValidArgsFunction: firstOnly(g.completeHosts),
+	}
+	request, output := new(casementv1.StreamEventsRequest), addFormat(cmd, "json")
+	since := cmd.Flags().String("since", "", "a duration or an RFC 3339 time; the default is 1h, or all that is kept of a HOST")
+	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "wait for new events")
+	addPoolFlag(g, cmd, &request.Pool, "only what the watcher said of this pool and its hosts")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if len(args) > 0 {
+			request.Host = args[0]
+		} else if *since == "" {
+			*since = "1h"
+		}
+		if request.Since, err = parseSince(*since, time.Now()); err != nil {
+			return err
+		}
+		show := func(e *casementv1.Event) error {
+			if !output.forPeople() {
+				return printJSONLine(cmd.OutOrStdout(), e)
+			}
+			page := view.NewPage(cmd.OutOrStdout())
+			page.Event(e, len(args) == 0)
+			return page.Print()
+		}
+		use := func(ctx context.Context, c *connect.Client) error { return replay(ctx, c, request, show) }
+		if request.GetFollow() {
+			return g.persist(cmd, toAskViewer, func(format string, args ...any) { warn(cmd, format, args...) }, use)
+		}
+		if err = g.call(cmd, toAskViewer, use); err == nil && request.GetAfterSequence() == 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "No events found.")
+		}
+		return err
+	}
+	return cmd
+}
+
+func parseSince(value string, now time.Time) (*timestamppb.Timestamp, error) {
+	if value == "" {
+		return nil, nil
+	}
+	if d, err := time.ParseDuration(value); err == nil && d >= 0 {
+		return timestamppb.New(now.Add(-d)), nil
+	}
+	if t, err := time.Parse(time.RFC3339, value); err == nil {
+		return timestamppb.New(t), nil
+	}
+	return nil, fmt.Errorf("--since: %q is neither a duration, such as 2h, nor an RFC 3339 time", value)
+}
+
+func newLogs(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs HOST SERVICE",
+		Short: "Fetch the end of a service's log from a host",
+		Long: `Fetch the end of a service's log from a host, over SSH, so the node may be down.
+SERVICE is kubelet, containerd, casement-agent or another that Casement runs.`,
+		Args: takes(2, 2),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 1 {
+				return []string{"casement-agent", "containerd", "kubelet", "windows_exporter"}, cobra.ShellCompDirectiveNoFileComp
+			}
+			return firstOnly(g.completeHosts)(cmd, args, prefix)
+		},
+	}
+	lines := cmd.Flags().Uint32("tail", 100, "how many lines")
+	timeout := cmd.Flags().Duration("timeout", time.Minute, "how long to wait for the host")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return g.call(cmd, toAskAdmin, func(ctx context.Context, c *connect.Client) error {
+			ctx, cancel := context.WithTimeout(ctx, *timeout)
+			defer cancel()
+			log, err := c.GetLog(ctx, &casementv1.GetLogRequest{Host: args[0], Service: args[1], Lines: *lines})
+			if err == nil {
+				_, err = io.WriteString(cmd.OutOrStdout(), text.Block(log.GetText()))
+			}
+			return err
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,57 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/casement-project/casement/internal/install"
+	"github.com/casement-project/casement/internal/kube"
+)
+
+func newSetup(g *globals) *cobra.Command {
+	var passwords, existing, natsNames []string
+	var adminSecret, natsSecret string
+	cmd := &cobra.Command{
+		Use:    "setup",
+		Short:  "Apply the CRDs and create missing passwords and certificates, as the chart's Job does",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			api, err := g.cluster.Config()
+			if err != nil {
+				return err
+			}
+			c, err := kube.NewClient(api)
+			if err != nil {
+				return err
+			}
+			ctx, namespace := cmd.Context(), g.namespace()
+			credentials := install.Credentials{
+				Client: c, Namespace: namespace, Existing: existing,
+				Report: func(change string) { fmt.Fprintln(cmd.OutOrStdout(), change) },
+			}
+			errs := []error{credentials.Certificate(ctx, adminSecret, "casement-admin-ca", []string{"casement-admin." + namespace + ".svc"})}
+			if natsSecret != "" {
+				errs = append(errs, credentials.Certificate(ctx, natsSecret, "casement-nats-ca", natsNames))
+			}
+			for _, name := range passwords {
+				errs = append(errs, credentials.Password(ctx, name))
+			}
+			// An upgrade that stops here leaves the old services with their own CRDs.
+			if err := errors.Join(errs...); err != nil {
+				return err
+			}
+			return install.CRDs(ctx, c)
+		},
+	}
+	fs := cmd.Flags()
+	fs.StringSliceVar(&passwords, "password-secrets", nil, "Secrets that each hold a NATS user's password")
+	fs.StringVar(&adminSecret, "admin-tls-secret", "casement-admin-tls", "Secret with the admin API's certificate")
+	fs.StringVar(&natsSecret, "nats-tls-secret", "", "Secret with the certificate of NATS")
+	fs.StringSliceVar(&natsNames, "nats-names", nil, "names and addresses that the certificate of NATS must have")
+	fs.StringSliceVar(&existing, "existing-secrets", nil, "those of the Secrets that are only checked, and never created")
+	cmd.MarkFlagsRequiredTogether("nats-tls-secret", "nats-names")
+	return cmd
+}

@@ -1,0 +1,172 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/cli/internal/connect"
+	"github.com/casement-project/casement/cli/internal/view"
+)
+
+func newWatch(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "watch [HOST...]",
+		Short: "Follow hosts as they change",
+		Long:  "Follow hosts: a live table on a terminal, and a line for each change in a pipe.",
+	}
+	pick := addSelection(g, cmd)
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		var named map[string]bool
+		keep := func(h *v1alpha1.WindowsHost) bool { return pick.inPool(h) && (len(names) == 0 || named[h.Name]) }
+		live := view.NewLive(cmd.OutOrStdout())
+		f := &fleet{changed: linesFor(live, keep), tick: func(f *fleet) error {
+			return live.Draw(func(page *view.Page) { page.Progress(f.sortedHosts(keep)) })
+		}}
+		return g.persist(cmd, toList, warnBeside(cmd, live), func(ctx context.Context, c *connect.Client) error {
+			// Only once, since a host may be gone by the time that the stream is opened again.
+			if named == nil {
+				hosts, err := pick.hosts(ctx, c, names)
+				if err != nil {
+					return err
+				}
+				named = map[string]bool{}
+				for _, h := range hosts {
+					named[h.Name] = true
+				}
+			}
+			return f.follow(ctx, c, pick.labels)
+		})
+	}
+	return cmd
+}
+
+func linesFor(live *view.Live, keep func(*v1alpha1.WindowsHost) bool) func(string, *v1alpha1.WindowsHost) error {
+	return func(name string, h *v1alpha1.WindowsHost) error {
+		if h != nil && !keep(h) {
+			return nil
+		}
+		return live.HostLine(name, h)
+	}
+}
+
+// warnBeside keeps a warning from being drawn over.
+func warnBeside(cmd *cobra.Command, live *view.Live) func(string, ...any) {
+	return func(format string, args ...any) {
+		live.Erase()
+		warn(cmd, format, args...)
+	}
+}
+
+func newRollout(g *globals) *cobra.Command {
+	rollout := newParent("rollout", "Follow, pause or resume a pool's rollout")
+	rollout.AddCommand(newRolloutStatus(g), newPause(g), newResume(g))
+	return rollout
+}
+
+// newParent is a command that only holds others. Unlike cobra's default, it fails on a misspelt one.
+func newParent(name, short string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+}
+
+func newRolloutStatus(g *globals) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status [POOL]",
+		Short: "Follow a rollout until it ends",
+		Long: `Follow a pool's rollout: live on a terminal, and as plain lines in a pipe.
+The exit code is 0 once it is complete, and 1 if it halts, the pool is invalid
+or the time runs out. POOL defaults to "default".`,
+		Args:              takes(0, 1),
+		ValidArgsFunction: firstOnly(g.completePools),
+	}
+	wait := cmd.Flags().BoolP("watch", "w", true, "wait for the end; --watch=false shows the state once")
+	timeout := cmd.Flags().Duration("timeout", 0, "give up after this long; the default is never")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *timeout > 0 {
+			// Not a deadline: gRPC would pass that to the server, which may end the stream first, with no cause.
+			ctx, cancel := context.WithCancelCause(cmd.Context())
+			defer cancel(nil)
+			defer time.AfterFunc(*timeout, func() { cancel(context.DeadlineExceeded) }).Stop()
+			cmd.SetContext(ctx)
+		}
+		pick, live := &selection{pool: poolArgument(args)}, view.NewLive(cmd.OutOrStdout())
+		f := &fleet{changed: linesFor(live, pick.inPool), tick: func(f *fleet) error {
+			pool := f.pools[pick.pool]
+			if pool == nil {
+				return fmt.Errorf("there is no pool %q", pick.pool)
+			}
+			return showRollout(live, pool, f.sortedHosts(pick.inPool), *wait)
+		}}
+		err := g.persist(cmd, toList, warnBeside(cmd, live), func(ctx context.Context, c *connect.Client) error { return f.follow(ctx, c, "") })
+		switch {
+		case errors.Is(err, errDone):
+			return nil
+		case errors.Is(context.Cause(cmd.Context()), context.DeadlineExceeded):
+			return fmt.Errorf("the rollout of pool %s did not end in %s", pick.pool, *timeout)
+		}
+		return err
+	}
+	return cmd
+}
+
+func showRollout(live *view.Live, pool *v1alpha1.WindowsPool, hosts []*v1alpha1.WindowsHost, wait bool) error {
+	end := rolloutEnd(pool, hosts)
+	complete := errors.Is(end, errDone)
+	if end == nil && !wait {
+		end = errDone
+	}
+	draw := live.Draw
+	if end != nil {
+		draw = live.Finish
+	}
+	if err := errors.Join(live.PoolLine(pool, complete), draw(func(page *view.Page) { page.Rollout(pool, hosts, complete) })); err != nil {
+		return err
+	}
+	return end
+}
+
+// rolloutEnd is errDone for a complete rollout, errReported for one that cannot go on, and nil meanwhile.
+func rolloutEnd(pool *v1alpha1.WindowsPool, hosts []*v1alpha1.WindowsHost) error {
+	s := &pool.Status
+	_, resuming := pool.Asked(v1alpha1.ActionResume)
+	switching := slices.ContainsFunc(hosts, func(h *v1alpha1.WindowsHost) bool {
+		t := h.Status.Task
+		return t != nil && !t.Skipped && (t.Kind == v1alpha1.TaskUpgrade || t.Kind == v1alpha1.TaskRollback)
+	})
+	switch {
+	case s.ObservedGeneration != pool.Generation || resuming:
+		return nil
+	case meta.IsStatusConditionFalse(s.Conditions, v1alpha1.ConditionValid):
+		return errReported
+	case lagsBehind(s, hosts):
+		return nil
+	case meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionHalted):
+		return errReported
+	case meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionUpToDate) && !switching:
+		return errDone
+	}
+	return nil
+}
+
+// lagsBehind reports whether the pool's status has yet to take in a retry or a skip, which the hosts show first.
+func lagsBehind(pool *v1alpha1.PoolStatus, hosts []*v1alpha1.WindowsHost) bool {
+	upToDate, failed := meta.IsStatusConditionTrue(pool.Conditions, v1alpha1.ConditionUpToDate), int32(0)
+	for _, h := range hosts {
+		s := &h.Status
+		_, retry := h.Asked(v1alpha1.ActionRetry)
+		_, skip := h.Asked(v1alpha1.ActionSkip)
+		if retry || skip || upToDate && s.InRollout() && s.Revision != pool.Revision {
+			return true
+		}
+		if pool.CountsFailure(s) {
+			failed++
+		}
+	}
+	return failed < pool.Failed
+}
