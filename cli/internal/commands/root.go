@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/casement-project/casement/cli/internal/serve"
 	"github.com/casement-project/casement/internal/kube"
 	"github.com/casement-project/casement/internal/text"
 	"github.com/casement-project/casement/internal/version"
@@ -73,7 +74,7 @@ func newRoot() *cobra.Command {
 		newDecode(),
 		newNetwork(g),
 		newPayload(),
-		newServe(g),
+		serve.NewCommand(serve.Inputs{Cluster: &g.cluster, Namespace: g.namespace, ReadManifests: readManifests}),
 		newSetup(g),
 		newVersion(),
 	)

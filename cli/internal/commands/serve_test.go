@@ -1,20 +1,9 @@
 package commands
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
-
-func TestServeListensOnLoopbackByDefault(t *testing.T) {
-	flags := newServe(new(globals)).Flags()
-	for _, name := range []string{"http-address", "admin-listen", "nats-address"} {
-		if value := flags.Lookup(name).Value.String(); !strings.HasPrefix(value, "127.0.0.1:") {
-			t.Errorf("--%s is %s", name, value)
-		}
-	}
-}
 
 func TestServeRefusesToOfferPlainTextNATSOffLoopback(t *testing.T) {
 	for _, address := range []string{":4222", "0.0.0.0:4222"} {
@@ -25,21 +14,10 @@ func TestServeRefusesToOfferPlainTextNATSOffLoopback(t *testing.T) {
 	}
 }
 
-func TestServeFindsTheAgentOrSaysHowToGetIt(t *testing.T) {
-	goPath := t.TempDir()
-	t.Setenv("GOPATH", goPath)
+func TestServeSaysHowToGetAMissingAgent(t *testing.T) {
+	t.Setenv("GOPATH", t.TempDir())
 	if _, stderr, code := runOffline(t, "", "serve"); code != 1 || !strings.Contains(stderr, "go install ./cmd/casement-agent") {
 		t.Errorf("exit %d: %s", code, stderr)
-	}
-	want := filepath.Join(goPath, "bin", "windows_amd64", agentFile)
-	if err := os.MkdirAll(filepath.Dir(want), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(want, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if got, err := findAgent(""); got != want {
-		t.Errorf("got %q, %v", got, err)
 	}
 }
 

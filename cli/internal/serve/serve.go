@@ -1,4 +1,5 @@
-package commands
+// Package serve is casement serve: all four services and NATS in one process.
+package serve
 
 import (
 	"context"
@@ -19,6 +20,7 @@ import (
 	"github.com/casement-project/casement/internal/bus"
 	"github.com/casement-project/casement/internal/daemon"
 	"github.com/casement-project/casement/internal/install"
+	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/kube"
 	"github.com/casement-project/casement/services/configurator"
 	csrapprover "github.com/casement-project/casement/services/csr-approver"
@@ -43,7 +45,16 @@ type allInOne struct {
 	pool      v1alpha1.PoolSpec
 }
 
-func newServe(g *globals) *cobra.Command {
+// Inputs is what serve shares with the other commands.
+type Inputs struct {
+	Cluster   *kube.Options
+	Namespace func() string
+	// ReadManifests prints the faults that it finds.
+	ReadManifests func(cmd *cobra.Command, files ...string) (*inventory.Manifests, error)
+}
+
+// NewCommand returns the serve command.
+func NewCommand(in Inputs) *cobra.Command {
 	s := new(allInOne)
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -54,7 +65,7 @@ It first installs the CRDs, the namespace, the accounts and the default pool. Do
 Each flag can also be set in the environment: --log-level is CASEMENT_LOG_LEVEL.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := s.prepare(cmd, g); err != nil {
+			if err := s.prepare(cmd, in); err != nil {
 				return err
 			}
 			return s.daemon.Run(cmd.Context(), "serve", s.run)
@@ -88,17 +99,17 @@ func (s *allInOne) addFlags(fs *pflag.FlagSet) {
 }
 
 // prepare finds what faults it can before anything in the cluster changes.
-func (s *allInOne) prepare(cmd *cobra.Command, g *globals) (err error) {
+func (s *allInOne) prepare(cmd *cobra.Command, in Inputs) (err error) {
 	if err := daemon.FromEnvironment(cmd.Flags()); err != nil {
 		return err
 	}
 	if host, _, err := net.SplitHostPort(s.natsAddress); err == nil && !bus.IsLoopback(host) && !s.natsPlaintext {
 		return errors.New("--nats-address: NATS has no TLS here, so an address off loopback needs --nats-insecure-plaintext")
 	}
-	s.namespace = g.namespace()
+	s.namespace = in.Namespace()
 	s.watcher.Namespace, s.approver.Namespace = s.namespace, s.namespace
 	if s.poolFile != "" {
-		manifests, err := readManifests(cmd, s.poolFile)
+		manifests, err := in.ReadManifests(cmd, s.poolFile)
 		if err != nil {
 			return err
 		}
@@ -110,7 +121,7 @@ func (s *allInOne) prepare(cmd *cobra.Command, g *globals) (err error) {
 	if s.configurator.Agent, err = findAgent(s.configurator.Agent); err != nil {
 		return err
 	}
-	if s.api, err = g.cluster.Config(); err != nil {
+	if s.api, err = in.Cluster.Config(); err != nil {
 		return err
 	}
 	if s.client, err = kube.NewClient(s.api); err != nil {
