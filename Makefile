@@ -45,6 +45,8 @@ lint:
 	GOOS=windows go vet -tags=realhost $(WINDOWS_PACKAGES)
 	$(call tool,golangci-lint) run --build-tags=$(TEST_TAGS) ./... ./lab/...
 	linter=$(call tool,golangci-lint) && GOOS=windows $$linter run --build-tags=realhost $(WINDOWS_PACKAGES)
+	$(call tool,golangci-lint) run --config .golangci-new.yml --build-tags=$(TEST_TAGS) ./... ./lab/...
+	linter=$(call tool,golangci-lint) && GOOS=windows $$linter run --config .golangci-new.yml --build-tags=realhost $(WINDOWS_PACKAGES)
 	$(call tool,buf) lint
 	$(call tool,buf) breaking --against $(SCHEMA_BASELINE)
 
