@@ -10,7 +10,7 @@ TEST_TAGS := wine,compose,dist,upgrade
 # The admin API and events, with every type that they reach. Later releases must stay compatible with them.
 SCHEMA_BASELINE := proto/baseline.binpb
 
-.PHONY: demo build test test-windows test-upgrade test-host lint generate check-generated schema-baseline
+.PHONY: demo build test test-unit test-race test-windows test-upgrade test-host lint generate check-generated schema-baseline
 
 demo: build
 	@bin/casement-lab demo
@@ -24,6 +24,14 @@ build:
 # Go's test cache does not notice a change to a service that a test runs as a process.
 test:
 	go test -count=1 -timeout=40m work
+
+# The root module alone, with no lab. -short tries a sample of the random histories and power cuts that make test tries.
+test-unit:
+	go test -short $(TEST_FLAGS) ./...
+
+# The race detector needs cgo, and so gcc. Its first run compiles every dependency again.
+test-race:
+	$(MAKE) test-unit CGO_ENABLED=1 TEST_FLAGS='-race -timeout=20m'
 
 test-windows:
 	go test -count=1 -timeout=60m -tags=wine ./lab/suites/wine

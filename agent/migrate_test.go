@@ -206,8 +206,12 @@ func TestRevertingGivesWMCOWhatItHad(t *testing.T) {
 
 func TestAMigrationSurvivesAPowerCutAnywhere(t *testing.T) {
 	t.Parallel()
+	stride := 3
+	if testing.Short() {
+		stride = 31
+	}
 	for _, verb := range []string{"secure", "activate"} {
-		for n, cut := 0, true; cut; n += 3 {
+		for n, cut := 0, true; cut; n += stride {
 			inBubble(t, func(r *rig) {
 				request := &pb.AgentRequest{Plan: r.asWMCOLeftIt()}
 				if verb == "activate" {

@@ -17,8 +17,8 @@ import (
 func atEveryCut(t *testing.T, scenario func(r *rig, cut func(func()))) {
 	t.Parallel()
 	stride := 1
-	if runtime.GOOS == "windows" {
-		stride = 17 // Files are slow there, and the logic is the same.
+	if runtime.GOOS == "windows" || testing.Short() {
+		stride = 17 // Files are slow on Windows, and the logic is the same.
 	}
 	for n, whole := 0, false; !whole; n += stride {
 		passed := t.Run(fmt.Sprint("change ", n), func(t *testing.T) {
