@@ -12,9 +12,9 @@ import (
 // windowHorizon covers a weekly window that a change of the clocks skips once.
 const windowHorizon = 15 * 24 * time.Hour
 
-// Windows says whether now is in a maintenance window and, if not, when the next one opens.
+// InMaintenanceWindow says whether now is in a maintenance window and, if not, when the next one opens.
 // With none it always is. A window that does not parse is never open.
-func Windows(windows []v1alpha1.Window, now time.Time) (open bool, next time.Time) {
+func InMaintenanceWindow(windows []v1alpha1.Window, now time.Time) (open bool, next time.Time) {
 	for _, spec := range windows {
 		w, err := parseWindow(spec)
 		if err != nil {

@@ -26,7 +26,7 @@ func TestWindowsCrossMidnightAndFollowSummerTime(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := "open"
-		if open, next := plan.Windows(windows, at); !open {
+		if open, next := plan.InMaintenanceWindow(windows, at); !open {
 			got = next.UTC().Format(time.RFC3339)
 		}
 		if got != want {
@@ -47,7 +47,8 @@ func TestWindowsOnDaylightSavingDays(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := "open"
-		if open, next := plan.Windows([]v1alpha1.Window{{Days: []string{"Sun"}, Start: c.start, End: c.end, TimeZone: c.zone}}, at); !open {
+		windows := []v1alpha1.Window{{Days: []string{"Sun"}, Start: c.start, End: c.end, TimeZone: c.zone}}
+		if open, next := plan.InMaintenanceWindow(windows, at); !open {
 			got = next.UTC().Format(time.RFC3339)
 		}
 		if got != c.want {
@@ -114,7 +115,7 @@ func checkWindows(t *testing.T, zone *time.Location, from time.Time, samples int
 		var promised time.Time
 		for i := range samples {
 			now := from.Add(time.Duration(i) * 30 * time.Minute).In(zone)
-			open, next := plan.Windows([]v1alpha1.Window{window}, now)
+			open, next := plan.InMaintenanceWindow([]v1alpha1.Window{window}, now)
 			switch {
 			case open != clockIsIn(window, now):
 				t.Fatalf("%+v at %s: open is %t", window, now, open)

@@ -15,7 +15,7 @@ import (
 )
 
 // evaluateSlots keeps the slots of hosts that are out of service, and hands out what the budget has left.
-// A slot that was granted but not yet used is judged afresh, so a halt or a pause acts at once.
+// A slot that was granted but not yet used is evaluated afresh, so a halt or a pause acts at once.
 func (p *pool) evaluateSlots() {
 	p.status.Slots = nil
 	for _, m := range p.members {
@@ -149,7 +149,7 @@ func (p *pool) paused() bool {
 func (p *pool) windowClosed() reason.Finding {
 	if p.window == nil {
 		p.window = new(reason.Finding)
-		if open, next := plan.Windows(p.spec.Rollout.Windows, p.now); !open {
+		if open, next := plan.InMaintenanceWindow(p.spec.Rollout.Windows, p.now); !open {
 			*p.window, p.wake = reason.AwaitingWindow.Findingf("the next maintenance window opens at %s", next.Format(time.RFC3339)), next
 		}
 	}
