@@ -1,4 +1,4 @@
-# Packs the programs that `make images` or `make push` has built into build/. Each stage but the first is an image.
+# Packs the binaries that `make images` or `make push` has built into build/. Each stage but the first is an image.
 # Nothing runs during the build, so other architectures need no emulator.
 FROM scratch AS base
 ARG VERSION

@@ -41,7 +41,7 @@ push: $(linux_platforms:linux/%=programs-%)
 			--tag $(REGISTRY)/$$image:$(number) . || exit; \
 	done
 
-# An image's user owns none of its programs, so they must be readable whatever the umask.
+# An image's user owns none of its binaries, so they must be readable whatever the umask.
 programs-%: release-files FORCE
 	GOOS=linux GOARCH=$* $(release_build) -o build/linux-$*/ $(addprefix ./cmd/,$(IMAGES))
 	chmod -R a+rX build

@@ -176,7 +176,7 @@ func TestRuntimeThatRunsButDoesNotAnswerIsUnhealthy(t *testing.T) {
 	})
 }
 
-func TestProgramThatCannotRunIsNamed(t *testing.T) {
+func TestBinaryThatCannotRunIsNamed(t *testing.T) {
 	onRig(t, func(r *rig) {
 		plan := r.plan("one", "runtime 1", "<html>")
 		r.stage(plan)
@@ -190,14 +190,14 @@ func TestNewKubeletStartsOnlyAfterTheOldProcessIsGone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onRig(t, func(r *rig) {
 				old := r.join()
-				defer r.LockFile(kubeletProgram(old))()
+				defer r.LockFile(kubeletBinary(old))()
 				r.Set(func(s *simhost.Settings) { s.StopLinger, s.ClockOffset = linger, time.Hour })
 				began := time.Now().Add(time.Hour)
 				facts := r.apply(r.plan("two", "runtime 1", "daemon 2"))
 				if started := facts.GetKubeletStarted().AsTime(); started.Sub(began) < 5*time.Second || started.After(facts.GetTime().AsTime()) {
 					r.Errorf("the switch began at %s, and the kubelet started at %s", began, started)
 				}
-				equal(r, "processes", len(r.programs()), 5)
+				equal(r, "processes", len(r.binaries()), 5)
 			})
 		})
 	}
@@ -209,11 +209,11 @@ func TestOldBinariesArePrunedOnceNothingUsesThem(t *testing.T) {
 		one := r.join()
 		shim := one.GetComponents()[0].GetFolder() + `\shim.exe`
 		r.must(r.StartSandbox(shim))
-		unlock := r.LockFile(kubeletProgram(one))
+		unlock := r.LockFile(kubeletBinary(one))
 		two, three, four := r.plan("two", "runtime 2", "daemon 2"), r.plan("three", "runtime 2", "daemon 3"), r.plan("four", "runtime 2", "daemon 4")
 		r.apply(two)
 		r.apply(three)
-		equal(r, "the shim runs", slices.Contains(r.programs(), "shim.exe"), true)
+		equal(r, "the shim runs", slices.Contains(r.binaries(), "shim.exe"), true)
 		r.fails("activate", &pb.AgentRequest{Plan: one}, reason.NotStaged)
 
 		r.stage(four)
@@ -221,7 +221,7 @@ func TestOldBinariesArePrunedOnceNothingUsesThem(t *testing.T) {
 		r.Kill("shim.exe")
 		r.ok("activate", &pb.AgentRequest{Plan: three})
 		for plan, want := range map[*pb.Plan]bool{one: false, two: true, three: true, four: true} {
-			equal(r, plan.GetRevision()+" is kept", r.exists(winpath.Dir(kubeletProgram(plan))), want)
+			equal(r, plan.GetRevision()+" is kept", r.exists(winpath.Dir(kubeletBinary(plan))), want)
 		}
 		equal(r, "the old shim is kept", r.exists(winpath.Dir(shim)), false)
 	})

@@ -24,7 +24,7 @@ const (
 
 var wmcoServices = []string{"containerd", "kubelet", "hybrid-overlay-node", "kube-proxy"}
 
-// nativeService is a program that is a Windows service by itself, as WMCO's are.
+// nativeService is a binary that is a Windows service by itself, as WMCO's are.
 func nativeService(ctx context.Context, p *simhost.Process) int {
 	if strings.HasSuffix(p.Args[0], "containerd.exe") {
 		p.ServeCRI(pipe)
@@ -37,12 +37,12 @@ func nativeService(ctx context.Context, p *simhost.Process) int {
 func (r *rig) asWMCOLeftIt() *pb.Plan {
 	r.Helper()
 	for _, name := range append(wmcoServices, wmcoDaemon) {
-		program := `C:\k\` + name + ".exe"
+		binary := `C:\k\` + name + ".exe"
 		if name == "containerd" {
-			program = `C:\k\containerd\containerd.exe`
+			binary = `C:\k\containerd\containerd.exe`
 		}
-		r.write(program, "native")
-		r.must(r.Host().Services.Create(host.ServiceConfig{Name: name, Command: []string{program, "--windows-service"}}))
+		r.write(binary, "native")
+		r.must(r.Host().Services.Create(host.ServiceConfig{Name: name, Command: []string{binary, "--windows-service"}}))
 		r.must(r.Host().Services.Start(name))
 	}
 	for _, path := range []string{`C:\k\kube-proxy.conf`, `C:\k\cni\config\cni.conf`, `C:\k\notes.txt`, `C:\Temp\hns.psm1`, `C:\Temp\notes.txt`, wmcoShim} {
@@ -84,8 +84,8 @@ func (r *rig) wantStage(stage string) {
 	equal(r, "stage and health", []string{facts.GetMigration(), facts.GetHealthMessage()}, []string{stage, ""})
 }
 
-func (r *rig) filesIn(folder string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.snapshot())), func(path string) bool { return !strings.HasPrefix(path, folder) })
+func (r *rig) filesIn(dir string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.snapshot())), func(path string) bool { return !strings.HasPrefix(path, dir) })
 }
 
 func (r *rig) wantVariables(names ...string) {
@@ -182,7 +182,8 @@ func TestRemovingAnAdoptedHostLeavesNoKubeletAndNoKey(t *testing.T) {
 	atEachStage(t, func(r *rig, _ map[string]string) {
 		r.ok("remove", &pb.AgentRequest{})
 		r.wantVariables("JAVA_HOME")
-		equal(r, "what is left", slices.Concat(r.programs(), r.Networks(), r.filesIn("service "), r.filesIn(kubeletHome+`\`), r.filesIn(home), r.filesIn(`C:\k\`)),
+		equal(r, "what is left",
+			slices.Concat(r.binaries(), r.Networks(), r.filesIn("service "), r.filesIn(kubeletHome+`\`), r.filesIn(home), r.filesIn(`C:\k\`)),
 			[]string{`C:\k\notes.txt`})
 	})
 }
@@ -192,7 +193,7 @@ func TestRevertingGivesWMCOWhatItHad(t *testing.T) {
 		r.ok("revert", &pb.AgentRequest{})
 		r.wantVariables("HTTPS_PROXY", "HTTP_PROXY", "JAVA_HOME", "NO_PROXY")
 		after := r.snapshot()
-		// The two configs are written afresh, and the runtime's folder stays as at any removal.
+		// The two configs are written afresh, and the runtime's directory stays as at any removal.
 		for _, all := range []map[string]string{found, after} {
 			maps.DeleteFunc(all, func(name, _ string) bool {
 				return strings.HasSuffix(name, ".conf") || strings.HasPrefix(name, `D:\k8s`)

@@ -34,7 +34,7 @@ func TestFlannelComesUpInOrderAfterAJoinAndABoot(t *testing.T) {
 	})
 }
 
-func TestADeletedFlannelNetworkRestartsBothPrograms(t *testing.T) {
+func TestADeletedFlannelNetworkRestartsBothBinaries(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.joinFlannel()
 		r.must(r.Host().HNS.DeleteNetwork(flannelNetwork))

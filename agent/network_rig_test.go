@@ -111,7 +111,7 @@ func (r *rig) joinNetwork(plan *pb.Plan, makeNetwork func()) *pb.Plan {
 func (r *rig) joinFlannel() *pb.Plan { return r.joinNetwork(r.flannelPlan("one"), r.makeFlannel) }
 func (r *rig) joinCalico() *pb.Plan  { return r.joinNetwork(r.calicoPlan("one"), r.makeCalico) }
 
-// runForeign runs a program that Casement knows nothing of, until stop is called.
+// runForeign runs a binary that Casement knows nothing of, until stop is called.
 func (r *rig) runForeign(path, content string) (stop func()) {
 	r.write(path, content)
 	ctx, stop := context.WithCancel(r.Context())

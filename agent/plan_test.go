@@ -37,7 +37,7 @@ func target() *pb.Identity {
 	return &pb.Identity{HostId: "host-1", ClusterId: "cluster-1", SmbiosUuid: uuid}
 }
 
-// plan makes a typical plan. runtime and kubelet are the two programs' contents.
+// plan makes a typical plan. runtime and kubelet are the two binaries' contents.
 func (r *rig) plan(revision, runtime, kubelet string) *pb.Plan {
 	containerd := r.component("containerd", map[string]string{"containerd.exe": runtime, "shim.exe": "daemon shim"})
 	node := r.component("kubelet", map[string]string{"kubelet.exe": kubelet})
@@ -93,7 +93,7 @@ func (r *rig) stageRequest(plan *pb.Plan) *pb.AgentRequest {
 	return request
 }
 
-func kubeletProgram(plan *pb.Plan) string { return plan.GetServices()[1].GetProgram() }
+func kubeletBinary(plan *pb.Plan) string { return plan.GetServices()[1].GetProgram() }
 
 // certificate is what a kubelet keeps in its current file: a certificate and its key.
 func (r *rig) certificate(node string, expires time.Time) string {

@@ -92,7 +92,7 @@ func TestSwitchCutAtAnyStepBootsIntoOneWholeRevision(t *testing.T) {
 		equal(r, "repairs", r.wantHealthy(plan.GetRevision()).GetRepairs(), nil)
 		equal(r, "config", r.read(kubeletConfig), string(plan.GetFiles()[0].GetContent()))
 		equal(r, "the old mirror is there", r.exists(mirrorFile), plan != next)
-		equal(r, "the running kubelet is the plan's", r.Host().Files.Remove(kubeletProgram(plan)) != nil, true)
+		equal(r, "the running kubelet is the plan's", r.Host().Files.Remove(kubeletBinary(plan)) != nil, true)
 		equal(r, "outdated", r.ok("activate", &pb.AgentRequest{Plan: next}).GetFacts().GetAgentOutdated(), false)
 	})
 }

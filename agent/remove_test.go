@@ -37,13 +37,13 @@ func TestRemovalDeletesOnlyWhatWasRecorded(t *testing.T) {
 
 		facts := r.ok("remove", &pb.AgentRequest{}).GetFacts()
 		equal(r, "something is stored", facts.GetStored() != nil, false)
-		equal(r, "processes", r.programs(), nil)
+		equal(r, "processes", r.binaries(), nil)
 		r.wantIn(r.read(kubeletLog), "daemon 1")
 		for _, path := range later {
 			equal(r, path, r.read(path), "theirs")
 		}
-		for _, folder := range []string{`C:\opt`, `D:\k8s`, home + `\config\notes.txt`, home + `\config`} {
-			r.must(os.RemoveAll(r.LocalPath(folder)))
+		for _, dir := range []string{`C:\opt`, `D:\k8s`, home + `\config\notes.txt`, home + `\config`} {
+			r.must(os.RemoveAll(r.LocalPath(dir)))
 		}
 		r.must(os.Remove(r.LocalPath(home)))
 		equal(r, "the host", r.snapshot(), want)
@@ -76,7 +76,7 @@ func TestRemovalEndsLeftoverPodsThroughTheRuntime(t *testing.T) {
 				changes := r.changesDuring(func() { r.ok("remove", &pb.AgentRequest{}) })
 				kubelet, pods := slices.Index(changes, "service-stop kubelet"), slices.Index(changes, "sandboxes-remove "+pipe)
 				equal(r, "pods were ended through CRI, after the kubelet", pods > kubelet, c.throughCRI)
-				equal(r, "processes", r.programs(), nil)
+				equal(r, "processes", r.binaries(), nil)
 				equal(r, "the host", r.snapshot(), before)
 			})
 		})
@@ -89,9 +89,9 @@ func TestBlockedRemovalStaysDownAndCanBeFinishedOrUndone(t *testing.T) {
 			onRig(t, func(r *rig) {
 				before := r.snapshot()
 				plan := r.join()
-				unlock := r.LockFile(kubeletProgram(plan))
+				unlock := r.LockFile(kubeletBinary(plan))
 				result := r.fails("remove", &pb.AgentRequest{}, reason.AgentFailed)
-				r.wantIn(result.GetFailure().GetMessage(), kubeletProgram(plan))
+				r.wantIn(result.GetFailure().GetMessage(), kubeletBinary(plan))
 				equal(r, "host, revision", []string{result.GetFacts().GetStored().GetHostId(), result.GetFacts().GetRevision()}, []string{"host-1", ""})
 				r.powerCycle()
 				time.Sleep(time.Minute)

@@ -31,7 +31,7 @@ import (
 
 const (
 	profile = `C:\Users\José María`
-	inbox   = profile + `\` + hostfile.Folder
+	inbox   = profile + `\` + hostfile.Directory
 	// runtimeStart is how long the runtime takes to answer.
 	runtimeStart = 100 * time.Millisecond
 	uuid         = "11111111-2222-3333-4444-555555555555"
@@ -47,7 +47,7 @@ type rig struct {
 
 	mu       sync.Mutex
 	requests int
-	// events lists each start and exit of a plan's program, as "+name" and "-name".
+	// events lists each start and exit of a plan's binary, as "+name" and "-name".
 	events []string
 	// proxyDelay is how long kube-proxy takes to replace the load balancers.
 	proxyDelay atomic.Int64
@@ -64,7 +64,7 @@ func inBubble(t *testing.T, test func(*rig)) {
 		r := &rig{T: t, root: root, content: map[string]string{}}
 		var err error
 		r.Machine, err = simhost.New(simhost.Config{
-			Root: filepath.Join(root, "c"), Drives: map[string]string{"D": filepath.Join(root, "d")}, Programs: r.program,
+			Root: filepath.Join(root, "c"), Drives: map[string]string{"D": filepath.Join(root, "d")}, Programs: r.binary,
 		})
 		r.must(err)
 		r.must(os.Mkdir(filepath.Join(root, "d"), 0o755))
@@ -77,8 +77,8 @@ func inBubble(t *testing.T, test func(*rig)) {
 	})
 }
 
-// program runs a file by its first word.
-func (r *rig) program(_ string, head []byte) simhost.Program {
+// binary runs a file by its first word.
+func (r *rig) binary(_ string, head []byte) simhost.Program {
 	kind, _, _ := strings.Cut(string(head), " ")
 	if kind == "agent" {
 		return func(ctx context.Context, p *simhost.Process) int { return agent.Main(ctx, p.Host, p.Args, p.Output) }
@@ -335,7 +335,7 @@ func (r *rig) changesDuring(do func()) []string {
 	return changes
 }
 
-func (r *rig) programs() []string {
+func (r *rig) binaries() []string {
 	running, err := r.Host().Processes.List()
 	r.must(err)
 	var names []string

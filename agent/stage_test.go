@@ -54,7 +54,7 @@ func TestBadBlobIsDeletedAndAskedForAgain(t *testing.T) {
 				missing := r.ok("stage", r.stageRequest(plan)).GetMissing()
 				equal(r, "asked for again", slices.Contains(missing, digest("daemon 1")), true)
 				equal(r, "the blob is left", r.exists(path), false)
-				left, err := r.Host().Files.ReadDir(winpath.Dir(kubeletProgram(plan)))
+				left, err := r.Host().Files.ReadDir(winpath.Dir(kubeletBinary(plan)))
 				r.must(err)
 				equal(r, "files in the folder", len(left), 0)
 			})
@@ -66,11 +66,11 @@ func TestStageReplacesADamagedBinary(t *testing.T) {
 	onRig(t, func(r *rig) {
 		plan := r.plan("one", "runtime 1", "daemon 1")
 		r.stage(plan)
-		r.write(kubeletProgram(plan), "damaged by a scanner")
+		r.write(kubeletBinary(plan), "damaged by a scanner")
 		r.fails("activate", &pb.AgentRequest{Plan: plan}, reason.NotStaged)
-		r.write(kubeletProgram(plan), "daemon X")
+		r.write(kubeletBinary(plan), "daemon X")
 		r.stage(plan)
-		equal(r, "content", r.read(kubeletProgram(plan)), "daemon 1")
+		equal(r, "content", r.read(kubeletBinary(plan)), "daemon 1")
 	})
 }
 
@@ -79,7 +79,7 @@ func TestStageUnpacksABinaryOfSeveralBuffers(t *testing.T) {
 		content := "daemon " + strings.Repeat("0123456789", 300_000)
 		plan := r.plan("one", "runtime 1", content)
 		r.stage(plan)
-		equal(r, "digest", digest(r.read(kubeletProgram(plan))), digest(content))
+		equal(r, "digest", digest(r.read(kubeletBinary(plan))), digest(content))
 	})
 }
 
@@ -96,16 +96,16 @@ func TestFeatureAsksForARebootUntilOneHappens(t *testing.T) {
 	})
 }
 
-// Files inherit their folder's access list, so it must be tight before they are written.
-func TestNothingIsWrittenBeforeItsFolderIsRestricted(t *testing.T) {
+// Files inherit their directory's access list, so it must be tight before they are written.
+func TestNothingIsWrittenBeforeItsDirectoryIsRestricted(t *testing.T) {
 	for name, sddl := range map[string]string{"new folders": "", "an administrator's folders": simhost.DefaultSDDL, "a user's folders": simhost.UserSDDL} {
 		t.Run(name, func(t *testing.T) {
 			onRig(t, func(r *rig) {
 				files := r.Host().Files
 				if sddl != "" {
-					for _, folder := range []string{home, kubeletHome} {
-						r.write(folder+`\theirs.dll`, "theirs")
-						r.must(files.SetSecurity(folder, sddl))
+					for _, dir := range []string{home, kubeletHome} {
+						r.write(dir+`\theirs.dll`, "theirs")
+						r.must(files.SetSecurity(dir, sddl))
 					}
 				}
 				before, checked := r.snapshot(), 0
@@ -126,7 +126,7 @@ func TestNothingIsWrittenBeforeItsFolderIsRestricted(t *testing.T) {
 				equal(r, "the planted file is still inside", r.exists(kubeletHome+`\theirs.dll`), sddl == simhost.DefaultSDDL)
 				r.ok("remove", &pb.AgentRequest{})
 				if sddl == simhost.DefaultSDDL {
-					// The agent's own folder comes before the journal, and stays restricted.
+					// The agent's own directory comes before the journal, and stays restricted.
 					r.must(files.SetSecurity(home, sddl))
 				}
 				equal(r, "the host after removal", r.snapshot(), before)
@@ -135,7 +135,7 @@ func TestNothingIsWrittenBeforeItsFolderIsRestricted(t *testing.T) {
 	}
 }
 
-func TestAUsersFolderAboveARestrictedOneStopsTheJoin(t *testing.T) {
+func TestAUsersDirectoryAboveARestrictedOneStopsTheJoin(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.write(`C:\var\theirs.txt`, "theirs")
 		r.must(r.Host().Files.SetSecurity(`C:\var`, simhost.UserSDDL))
@@ -227,7 +227,7 @@ func TestForeignServiceOrFileIsNeverTakenOver(t *testing.T) {
 	}
 }
 
-func TestPodsKeepTheirVolumesWhenTheKubeletsFolderIsRestricted(t *testing.T) {
+func TestPodsKeepTheirVolumesWhenTheKubeletsDirectoryIsRestricted(t *testing.T) {
 	const pods = kubeletHome + `\pods`
 	for name, running := range map[string]bool{"a new host": false, "a host with pods": true} {
 		t.Run(name, func(t *testing.T) {

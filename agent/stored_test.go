@@ -15,7 +15,7 @@ import (
 	pb "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// stored holds hosts as released agents left them. Never edit one: add a folder when the stored form changes.
+// stored holds hosts as released agents left them. Never edit one: add a directory when the stored form changes.
 // In each, state.json and run/ are the agent's own files, and host.json is the rest of the machine.
 //
 //go:embed testdata/stored
@@ -34,11 +34,11 @@ type storedHost struct {
 
 func onStoredHosts(t *testing.T, test func(r *rig, files fs.FS, machine storedHost)) {
 	t.Parallel()
-	folders, _ := fs.Glob(stored, "testdata/stored/*")
-	for _, folder := range folders {
-		t.Run(folder, func(t *testing.T) {
+	dirs, _ := fs.Glob(stored, "testdata/stored/*")
+	for _, dir := range dirs {
+		t.Run(dir, func(t *testing.T) {
 			inBubble(t, func(r *rig) {
-				files, err := fs.Sub(stored, folder)
+				files, err := fs.Sub(stored, dir)
 				r.must(err)
 				test(r, files, decodeFile[storedHost](r, files, "host.json"))
 			})
@@ -57,8 +57,8 @@ func decodeFile[T any](r *rig, files fs.FS, name string) (value T) {
 func (r *rig) restore(files fs.FS, machine storedHost) {
 	r.Helper()
 	h := r.Host()
-	for _, folder := range machine.Folders {
-		r.must(os.MkdirAll(r.LocalPath(folder), 0o755))
+	for _, dir := range machine.Folders {
+		r.must(os.MkdirAll(r.LocalPath(dir), 0o755))
 	}
 	for path, content := range machine.Files {
 		r.write(path, content)

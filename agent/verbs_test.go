@@ -22,8 +22,8 @@ func TestProbeReportsTheHostAsItIsAndChangesNothing(t *testing.T) {
 			s.ClockOffset, s.RebootPending, s.FreeBytes, s.StaticAddressUnprotected = -time.Hour, true, 42, true
 			s.Reach = func(address string) error { return errors.New("no route to " + address) }
 		})
-		for name, program := range map[string]string{"Docker": `C:\d.exe`, "node": `C:\Program Files\k\KUBELET.EXE --v=2`, "sshd": `C:\sshd.exe`} {
-			r.must(r.Host().Services.Create(host.ServiceConfig{Name: name, Command: strings.Fields(program)}))
+		for name, binary := range map[string]string{"Docker": `C:\d.exe`, "node": `C:\Program Files\k\KUBELET.EXE --v=2`, "sshd": `C:\sshd.exe`} {
+			r.must(r.Host().Services.Create(host.ServiceConfig{Name: name, Command: strings.Fields(binary)}))
 		}
 		var facts *pb.Facts
 		equal(r, "changes", r.changesDuring(func() {

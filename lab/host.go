@@ -44,7 +44,7 @@ type Host struct {
 	Name    string `json:"name"` // the node name that it would get
 	Address string `json:"address"`
 	DNSName string `json:"dnsName"`
-	Root    string `json:"root"` // the folder that is its C:\
+	Root    string `json:"root"` // the directory that is its C:\
 
 	// One of these is set, by the lab's kind.
 	Sim  *sim.Host  `json:"-"`
@@ -72,7 +72,7 @@ type machine interface {
 	enter(open func() error) error
 	// lockFiles replaces the set of files that cannot be written or deleted.
 	lockFiles(paths []string) error
-	kill(ctx context.Context, program string) error
+	kill(ctx context.Context, binary string) error
 	ChangeSSH(edit func(*sshd.Behaviour)) error
 	Commands() []string
 }
@@ -219,8 +219,8 @@ func (h *Host) ChangeSSH(edit func(*sshd.Behaviour)) error { return h.machine.Ch
 // Commands returns every command that the host was sent over SSH.
 func (h *Host) Commands() []string { return h.machine.Commands() }
 
-// Kill ends every process of a program, such as kubelet.exe.
-func (h *Host) Kill(ctx context.Context, program string) error { return h.machine.kill(ctx, program) }
+// Kill ends every process of a binary, such as kubelet.exe.
+func (h *Host) Kill(ctx context.Context, binary string) error { return h.machine.kill(ctx, binary) }
 
 // AskKubelet fetches a path such as /configz from the host's kubelet, as a
 // cluster administrator, and verifies its serving certificate.

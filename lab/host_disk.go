@@ -57,7 +57,7 @@ func (h *Host) Path(windowsPath string) string {
 // ReadFile reads a file on the host, whatever locks it has.
 func (h *Host) ReadFile(windowsPath string) ([]byte, error) { return os.ReadFile(h.Path(windowsPath)) }
 
-// WriteFile replaces a file on the host in one step, whatever locks it has, and creates its folders.
+// WriteFile replaces a file on the host in one step, whatever locks it has, and creates its directories.
 func (h *Host) WriteFile(windowsPath string, data []byte) error {
 	path := h.Path(windowsPath)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -70,7 +70,7 @@ func (h *Host) WriteFile(windowsPath string, data []byte) error {
 }
 
 // Tree maps the Windows path of everything on C:\, but for C:\Windows, to its
-// SHA-256 or to "folder".
+// SHA-256 or to "directory".
 func (h *Host) Tree() (map[string]string, error) {
 	tree := map[string]string{}
 	err := h.walk(func(windowsPath string, entry fs.DirEntry) {

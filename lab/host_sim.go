@@ -84,9 +84,9 @@ func (m *simMachine) lockFiles(paths []string) error {
 	return nil
 }
 
-func (m *simMachine) kill(_ context.Context, program string) error {
-	if m.Kill(program) == 0 {
-		return fmt.Errorf("%s is not running", program)
+func (m *simMachine) kill(_ context.Context, binary string) error {
+	if m.Kill(binary) == 0 {
+		return fmt.Errorf("%s is not running", binary)
 	}
 	return nil
 }

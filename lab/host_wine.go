@@ -27,11 +27,11 @@ func (h *Host) createWine(ctx context.Context, options HostOptions) (err error) 
 		Dir: filepath.Dir(h.Root), Hostname: h.hostname, Address: h.Address, Network: h.lab.network,
 		UUID: string(uuid.NewUUID()), Build: int(options.Build),
 	}
-	if config.SSHD, err = Program(ctx, sshdProgram); err != nil {
+	if config.SSHD, err = Binary(ctx, sshdBinary); err != nil {
 		return err
 	}
 	if h.lab.Network() != External {
-		if config.HNS, err = Program(ctx, hnsProgram); err != nil {
+		if config.HNS, err = Binary(ctx, hnsBinary); err != nil {
 			return err
 		}
 	}
@@ -53,7 +53,7 @@ func (h *Host) createWine(ctx context.Context, options HostOptions) (err error) 
 	return nil
 }
 
-// serveReboots power-cycles the host whenever the lab or a program on the host asks.
+// serveReboots power-cycles the host whenever the lab or a process on the host asks.
 func (m *wineMachine) serveReboots(ctx context.Context) {
 	for {
 		select {
@@ -100,8 +100,8 @@ func (m *wineMachine) dialSSH(net.Conn) (net.Conn, error) { return m.DialSSH() }
 func (m *wineMachine) enter(open func() error) error      { return m.Enter(open) }
 func (m *wineMachine) lockFiles(paths []string) error     { return m.LockFiles(paths) }
 
-func (m *wineMachine) kill(ctx context.Context, program string) error {
-	if out, err := m.Run(ctx, "taskkill", "/f", "/im", program); err != nil {
+func (m *wineMachine) kill(ctx context.Context, binary string) error {
+	if out, err := m.Run(ctx, "taskkill", "/f", "/im", binary); err != nil {
 		return fmt.Errorf("taskkill: %w: %s", err, out)
 	}
 	return nil

@@ -59,7 +59,7 @@ const (
 // Options describe a lab. The zero value runs one of each service, for simulated hosts.
 type Options struct {
 	// Dir holds all state and logs, and is left behind. The default is a
-	// temporary folder that Stop deletes.
+	// temporary directory that Stop deletes.
 	Dir  string
 	Kind Kind
 	// Flavor is the kind of cluster. The default is plain Kubernetes.
@@ -118,7 +118,7 @@ type Lab struct {
 
 	options  Options
 	number   int // the second byte of Address
-	programs toolchain.Kubernetes
+	binaries toolchain.Kubernetes
 	network  *wine.Network
 
 	mu        sync.Mutex
@@ -244,7 +244,7 @@ func (l *Lab) startClusterAndBuild(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.startCluster(ctx) })
 	if !l.options.Bare {
-		group.Go(func() error { return l.linkPrograms(ctx, servicePrograms()...) })
+		group.Go(func() error { return l.linkBinaries(ctx, serviceBinaries()...) })
 	}
 	return group.Wait()
 }
@@ -254,11 +254,11 @@ func (l *Lab) startCluster(ctx context.Context) (err error) {
 	if l.options.Kind == Wine {
 		find, address = toolchain.BuildKubernetes, l.network.Gateway
 	}
-	if l.programs, err = find(ctx); err != nil {
+	if l.binaries, err = find(ctx); err != nil {
 		return err
 	}
 	l.Cluster, err = controlplane.Start(ctx, controlplane.Config{
-		Dir: l.path("controlplane"), Address: address, Programs: l.programs, PodCIDR: l.options.podCIDR(),
+		Dir: l.path("controlplane"), Address: address, Programs: l.binaries, PodCIDR: l.options.podCIDR(),
 		CertificateLifetime: l.options.CertificateLifetime, NodeGracePeriod: l.options.NodeGracePeriod,
 	})
 	if err != nil {
@@ -272,5 +272,5 @@ func (l *Lab) startCluster(ctx context.Context) (err error) {
 	}
 	return errors.Join(err,
 		controlplane.WriteKubeconfig(l.Kubeconfig, l.Cluster.REST, Namespace),
-		os.Symlink(l.programs["kubectl"], l.path("bin", "kubectl")))
+		os.Symlink(l.binaries["kubectl"], l.path("bin", "kubectl")))
 }

@@ -15,10 +15,10 @@ const (
 	cniPluginsVersion = "v1.10.0"
 )
 
-// publishNetwork adds the programs that Casement runs for the lab's network, packed as their makers release them.
+// publishNetwork adds the binaries that Casement runs for the lab's network, packed as their makers release them.
 func (l *Lab) publishNetwork(ctx context.Context, payload *v1alpha1.Payload) (err error) {
-	build := func(program, version string) []byte {
-		file, buildErr := l.executable(ctx, sim.Executable{Program: program, Version: version})
+	build := func(binary, version string) []byte {
+		file, buildErr := l.executable(ctx, sim.Executable{Program: binary, Version: version})
 		err = errors.Join(err, buildErr)
 		return file
 	}

@@ -86,7 +86,7 @@ func moduleDir(ctx context.Context, module string) (string, error) {
 	return answer.Dir, nil
 }
 
-// publishWMCO lays a release out as the /payload folder of a WMCO image: an archive for each file, and one list
+// publishWMCO lays a release out as the /payload directory of a WMCO image: an archive for each file, and one list
 // of the unpacked files' digests under the paths that they were built at.
 func (l *Lab) publishWMCO(release Release, kubelet, containerd, exporter sim.Executable) (v1alpha1.Payload, error) {
 	files := map[string][]byte{

@@ -16,7 +16,7 @@ import (
 // Release describes a payload. The zero value is the one that pools start with.
 type Release struct {
 	// Versions default to the API server's and to toolchain.ContainerdVersion.
-	// Under Wine they only label the real programs.
+	// Under Wine they only label the real binaries.
 	KubeletVersion, ContainerdVersion string
 	// Build changes kubelet.exe's content and nothing else.
 	Build string
@@ -60,7 +60,7 @@ func (l *Lab) Publish(ctx context.Context, release Release) (payload v1alpha1.Pa
 	return payload, err
 }
 
-// executable returns a program for this lab's hosts. Windows ignores what
+// executable returns a binary for this lab's hosts. Windows ignores what
 // follows a real one, so there the description only makes it a new file.
 func (l *Lab) executable(ctx context.Context, e sim.Executable) ([]byte, error) {
 	if l.options.Kind == Sim {
@@ -70,20 +70,20 @@ func (l *Lab) executable(ctx context.Context, e sim.Executable) ([]byte, error) 
 	var err error
 	switch {
 	case e.Program == sim.Agent:
-		path, err = Program(ctx, agentProgram)
+		path, err = Binary(ctx, agentBinary)
 	case e.Crashes:
-		path, err = Program(ctx, sshdProgram) // it exits unless it is a service
+		path, err = Binary(ctx, sshdBinary) // it exits unless it is a service
 	default:
 		path, err = toolchain.Path(ctx, e.Program+".exe")
 	}
 	if err != nil {
 		return nil, err
 	}
-	program, err := os.ReadFile(path)
+	binary, err := os.ReadFile(path)
 	if e.Program == sim.Agent && e.Build == "" {
-		return program, err
+		return binary, err
 	}
-	return append(program, e.Bytes()...), err
+	return append(binary, e.Bytes()...), err
 }
 
 // ReplaceAgent writes another build of the agent to AgentPath, as upgrading
@@ -100,7 +100,7 @@ func (l *Lab) ReplaceAgent(ctx context.Context, build string) error {
 }
 
 func (l *Lab) providePayload(ctx context.Context) (err error) {
-	l.AgentPath = l.path("bin", agentProgram)
+	l.AgentPath = l.path("bin", agentBinary)
 	l.Payload, err = l.Publish(ctx, Release{})
 	return errors.Join(err, l.ReplaceAgent(ctx, ""))
 }

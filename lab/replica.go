@@ -30,8 +30,8 @@ type Replica struct {
 	AdminAddress string // a watcher's gRPC API
 	LogPath      string // all its runs, in turn
 
-	program string
-	flags   []string
+	binary string
+	flags  []string
 
 	mu      sync.Mutex
 	process *child.Process // nil while stopped
@@ -67,7 +67,7 @@ func (r *Replica) Start(ctx context.Context) error {
 }
 
 func (r *Replica) spawn() error {
-	process, err := child.Start(r.LogPath, nil, r.program, r.flags...)
+	process, err := child.Start(r.LogPath, nil, r.binary, r.flags...)
 	if err == nil {
 		r.process = process
 		go r.supervise(process)

@@ -28,11 +28,11 @@ const (
 // Services lists all four.
 var Services = []Service{Watcher, Configurator, Drainer, Approver}
 
-func (s Service) program() string { return "casement-" + string(s) }
+func (s Service) binary() string { return "casement-" + string(s) }
 
-func servicePrograms() (names []string) {
+func serviceBinaries() (names []string) {
 	for _, service := range Services {
-		names = append(names, service.program())
+		names = append(names, service.binary())
 	}
 	return names
 }
@@ -55,7 +55,7 @@ func (l *Lab) Install(ctx context.Context) error {
 	err := errors.Join(
 		install.ServiceAccounts(ctx, l.Client, Namespace),
 		install.DefaultPool(ctx, l.Client, l.PoolSpec()),
-		l.linkPrograms(ctx, servicePrograms()...),
+		l.linkBinaries(ctx, serviceBinaries()...),
 		l.startNATS(),
 	)
 	if err != nil {
@@ -148,7 +148,7 @@ func (l *Lab) scale(ctx context.Context, service Service, site string, count int
 }
 
 func (l *Lab) newReplica(service Service, site string, index int) *Replica {
-	r := &Replica{Service: service, Site: site, Name: fmt.Sprintf("%s-%d", service, index), program: l.path("bin", service.program())}
+	r := &Replica{Service: service, Site: site, Name: fmt.Sprintf("%s-%d", service, index), binary: l.path("bin", service.binary())}
 	if site != v1alpha1.DefaultSite {
 		r.Name = fmt.Sprintf("%s-%s-%d", service, site, index)
 	}

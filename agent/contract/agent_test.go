@@ -18,9 +18,9 @@ import (
 const (
 	runtimeService, daemonService = name + "-runtime", name + "-daemon"
 
-	nodeFolder = scratch + `\node`
-	configFile = nodeFolder + `\config\daemon.conf`
-	daemonLog  = nodeFolder + `\log\daemon.log`
+	nodeDir    = scratch + `\node`
+	configFile = nodeDir + `\config\daemon.conf`
+	daemonLog  = nodeDir + `\log\daemon.log`
 	ruleName   = "Casement contract node"
 )
 
@@ -51,20 +51,20 @@ func (n *node) ask(verb string, request *pb.AgentRequest) *pb.AgentResult {
 	return result
 }
 
-// apply stages and activates a runtime, and a daemon in a folder named after the revision.
+// apply stages and activates a runtime, and a daemon in a directory named after the revision.
 func (n *node) apply(revision string) (daemon string) {
 	n.Helper()
-	runtime, daemon := nodeFolder+`\runtime\runtime.exe`, nodeFolder+`\`+revision+`\daemon.exe`
+	runtime, daemon := nodeDir+`\runtime\runtime.exe`, nodeDir+`\`+revision+`\daemon.exe`
 	plan := &pb.Plan{
 		Revision: revision,
-		Folders:  []*pb.Folder{{Path: nodeFolder, Restricted: true, Disposal: pb.Disposal_DISPOSAL_PURGE}},
+		Folders:  []*pb.Folder{{Path: nodeDir, Restricted: true, Disposal: pb.Disposal_DISPOSAL_PURGE}},
 		Components: []*pb.Component{
-			{Name: "runtime", Folder: nodeFolder + `\runtime`, Files: []string{"runtime.exe"}},
-			{Name: "daemon", Folder: nodeFolder + `\` + revision, Files: []string{"daemon.exe"}},
+			{Name: "runtime", Folder: nodeDir + `\runtime`, Files: []string{"runtime.exe"}},
+			{Name: "daemon", Folder: nodeDir + `\` + revision, Files: []string{"daemon.exe"}},
 		},
 		Files: []*pb.File{{Path: configFile, Content: []byte("ours")}},
 		Services: []*pb.Service{
-			{Name: runtimeService, Program: runtime, Args: []string{"runtime"}, CriPipe: pipe, LogPath: nodeFolder + `\log\runtime.log`},
+			{Name: runtimeService, Program: runtime, Args: []string{"runtime"}, CriPipe: pipe, LogPath: nodeDir + `\log\runtime.log`},
 			{Name: daemonService, Program: daemon, Args: []string{"idle"}, DependsOn: []string{runtimeService}, ConfigFiles: []string{configFile}, LogPath: daemonLog},
 		},
 		FirewallRules: []*pb.FirewallRule{{Name: ruleName, Port: 9}},
@@ -84,11 +84,11 @@ func (n *node) apply(revision string) (daemon string) {
 	return daemon
 }
 
-func (n *node) onlyProcess(program string) int {
+func (n *node) onlyProcess(binary string) int {
 	n.Helper()
-	running := n.running(program)
+	running := n.running(binary)
 	if len(running) != 1 {
-		n.Fatalf("%s runs as %v, want one process", program, running)
+		n.Fatalf("%s runs as %v, want one process", binary, running)
 	}
 	return running[0].PID
 }
@@ -100,9 +100,9 @@ func (n *node) wantInstalled(want bool) {
 	for _, service := range []string{"casement-agent", runtimeService, daemonService} {
 		n.eventually("the list of services", func() bool { return n.hasService(service) == want })
 	}
-	for _, folder := range []string{state.Home, nodeFolder} {
-		if n.exists(folder) != want {
-			n.Errorf("%s exists is %t", folder, !want)
+	for _, dir := range []string{state.Home, nodeDir} {
+		if n.exists(dir) != want {
+			n.Errorf("%s exists is %t", dir, !want)
 		}
 	}
 }
@@ -120,7 +120,7 @@ func TestTheAgentInstallsRepairsUpgradesAndRemovesAPlan(t *testing.T) {
 	first := n.apply("one")
 	n.wantInstalled(true)
 	n.eventually("the daemon's output in its log", func() bool { return n.read(daemonLog) == "ready\n" })
-	runtime := n.onlyProcess(nodeFolder + `\runtime`)
+	runtime := n.onlyProcess(nodeDir + `\runtime`)
 
 	// A service's exit makes the resident agent look at once.
 	n.must(errors.Join(
@@ -137,7 +137,7 @@ func TestTheAgentInstallsRepairsUpgradesAndRemovesAPlan(t *testing.T) {
 	second := n.apply("two")
 	n.must(locked.Close())
 	n.onlyProcess(second)
-	if old := n.running(first); len(old) > 0 || n.onlyProcess(nodeFolder+`\runtime`) != runtime {
+	if old := n.running(first); len(old) > 0 || n.onlyProcess(nodeDir+`\runtime`) != runtime {
 		t.Errorf("the upgrade left the old daemon (%v), or restarted the runtime", old)
 	}
 

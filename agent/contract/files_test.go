@@ -33,15 +33,15 @@ func TestWhatIsMissingOrPresentIsToldByItsError(t *testing.T) {
 func TestFilesKeepTheirBytesUnderAnySpellingOfALongPath(t *testing.T) {
 	m := onMachine(t)
 	const content = "line\r\nline\n\x00\x1a\xff"
-	folder := strings.Repeat("folder", 30)
-	m.must(m.Files.MkdirRestricted(scratch + `\` + folder))
-	file := folder + `\` + strings.Repeat("Größe", 30)
+	dir := strings.Repeat("folder", 30)
+	m.must(m.Files.MkdirRestricted(scratch + `\` + dir))
+	file := dir + `\` + strings.Repeat("Größe", 30)
 	m.write(file, "old")
 	path := m.write(file, content)
 	if got := m.read(strings.ToUpper(path)); got != content {
 		t.Errorf("read %q", got)
 	}
-	if entries, err := m.Files.ReadDir(scratch + `\` + folder); len(entries) != 1 {
+	if entries, err := m.Files.ReadDir(scratch + `\` + dir); len(entries) != 1 {
 		t.Errorf("the folder holds %v: %v", entries, err)
 	}
 	if trusted, err := m.Files.Trusted(path); !trusted {
@@ -63,15 +63,15 @@ func TestAnOpenFileCannotBeDeletedOrReplaced(t *testing.T) {
 	m.must(m.disk.Rename(other, path))
 }
 
-func TestARunningProgramCanOnlyBeMovedAside(t *testing.T) {
+func TestARunningBinaryCanOnlyBeMovedAside(t *testing.T) {
 	m := onMachine(t)
-	program, other, aside := m.install("program.exe"), m.write("other", ""), scratch+`\aside.exe`
-	pid := m.start(program, "idle")
-	_, err := m.Files.OpenFile(program, os.O_WRONLY)
+	binary, other, aside := m.install("program.exe"), m.write("other", ""), scratch+`\aside.exe`
+	pid := m.start(binary, "idle")
+	_, err := m.Files.OpenFile(binary, os.O_WRONLY)
 	m.wantError("overwrite", err, host.ErrLocked)
-	m.wantError("remove", m.Files.Remove(program), host.ErrLocked)
-	m.wantError("replace", m.Files.Rename(other, program), host.ErrLocked)
-	m.must(m.disk.Rename(program, aside))
+	m.wantError("remove", m.Files.Remove(binary), host.ErrLocked)
+	m.wantError("replace", m.Files.Rename(other, binary), host.ErrLocked)
+	m.must(m.disk.Rename(binary, aside))
 	m.wantError("remove from aside", m.Files.Remove(aside), host.ErrLocked)
 	m.kill(pid)
 	m.must(m.disk.Remove(aside))

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// scratch is the one folder that the tests use, beside the agent's own. Its name needs quoting and is not ASCII.
+	// scratch is the one directory that the tests use, beside the agent's own. Its name needs quoting and is not ASCII.
 	scratch  = `C:\casement contract é`
 	name     = "casement-contract"
 	pipe     = `\\.\pipe\` + name
@@ -33,9 +33,9 @@ type machine struct {
 	*testing.T
 	host.Host
 	disk disk.Disk
-	// image is the content of a program that runs play.
+	// image is the content of a binary that runs play.
 	image []byte
-	// link makes a symbolic link to a folder.
+	// link makes a symbolic link to a directory.
 	link func(target, path string) error
 }
 
@@ -61,11 +61,11 @@ type actor struct {
 	getenv func(name string) string
 	// serveCRI answers as a container runtime for as long as the process lives.
 	serveCRI func(pipe string) error
-	// startShim starts a program as containerd does, to idle by itself.
-	startShim func(program string) error
+	// startShim starts a binary as containerd does, to idle by itself.
+	startShim func(binary string) error
 }
 
-// play does what the first argument says. With any other, the program is the agent.
+// play does what the first argument says. With any other, the binary is the agent.
 func (a actor) play(ctx context.Context) int {
 	var err error
 	switch rest := a.args[2:]; a.args[1] {
@@ -160,7 +160,7 @@ func (m *machine) removeTree(path string) {
 	entries, err := m.disk.List(path)
 	m.must(err)
 	for _, entry := range entries {
-		if entry.Folder {
+		if entry.IsDir {
 			m.removeTree(entry.Path)
 		}
 		m.must(m.disk.Remove(entry.Path))
@@ -170,7 +170,7 @@ func (m *machine) removeTree(path string) {
 
 func (m *machine) install(file string) string { return m.write(file, string(m.image)) }
 
-// start runs a program that idles, and returns once it is ready.
+// start runs a binary that idles, and returns once it is ready.
 func (m *machine) start(args ...string) int {
 	m.Helper()
 	var output transcript
@@ -197,7 +197,7 @@ func (m *machine) await(pid int) {
 	m.must(m.Processes.Wait(ctx, pid))
 }
 
-// running returns the processes of a program, or of any in a folder.
+// running returns the processes of a binary, or of any in a directory.
 func (m *machine) running(path string) []host.Process {
 	m.Helper()
 	all, err := m.Processes.List()

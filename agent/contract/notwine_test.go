@@ -1,6 +1,6 @@
 //go:build !wine
 
-// Wine keeps no access list, restarts no service and links to no folder.
+// Wine keeps no access list, restarts no service and links to no directory.
 
 package contract
 
@@ -20,7 +20,7 @@ func (m *machine) openToUsers(path string) bool {
 	return strings.Contains(sddl, ";BU)")
 }
 
-func TestARestrictedFolderClosesAllThatIsInIt(t *testing.T) {
+func TestARestrictedDirectoryClosesAllThatIsInIt(t *testing.T) {
 	m := onMachine(t)
 	m.must(m.Files.MkdirRestricted(scratch + `\new`))
 	if m.openToUsers(m.write(`new\secret`, "")) {
@@ -49,7 +49,7 @@ func TestPodVolumesAreOpenToAContainersUser(t *testing.T) {
 	}
 }
 
-func TestAUsersFolderIsNotTrusted(t *testing.T) {
+func TestAUsersDirectoryIsNotTrusted(t *testing.T) {
 	m := onMachine(t)
 	m.must(m.Files.SetSecurity(scratch, "O:BUD:(A;OICI;FA;;;BU)(A;OICI;FA;;;BA)"))
 	if trusted, err := m.Files.Trusted(scratch); trusted || err != nil {
@@ -57,8 +57,8 @@ func TestAUsersFolderIsNotTrusted(t *testing.T) {
 	}
 }
 
-// The kubelet links pods' folders to their persistent volumes, and removal must not follow.
-func TestALinkIsNoFolderAndGoesWithoutItsTarget(t *testing.T) {
+// The kubelet links pods' directories to their persistent volumes, and removal must not follow.
+func TestALinkIsNoDirectoryAndGoesWithoutItsTarget(t *testing.T) {
 	m := onMachine(t)
 	m.must(m.Files.Mkdir(scratch + `\pods`))
 	m.must(m.Files.Mkdir(scratch + `\volume`))

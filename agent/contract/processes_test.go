@@ -10,7 +10,7 @@ import (
 	"github.com/casement-project/casement/agent/host"
 )
 
-func TestAProgramGetsItsArgumentsAndGivesItsOutputAndExitCode(t *testing.T) {
+func TestABinaryGetsItsArgumentsAndGivesItsOutputAndExitCode(t *testing.T) {
 	m := onMachine(t)
 	args := []string{`a b`, `"quoted"`, `C:\ends in\`, `%PATH% & $x`, "", "é"}
 	var output transcript
@@ -23,7 +23,7 @@ func TestAProgramGetsItsArgumentsAndGivesItsOutputAndExitCode(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoProgramDoesNotStart(t *testing.T) {
+func TestWhatIsNoBinaryDoesNotStart(t *testing.T) {
 	m := onMachine(t)
 	_, _, err := m.Processes.Start(host.Command{Args: []string{scratch + `\none.exe`, "idle"}})
 	m.wantError("a missing file", err, fs.ErrNotExist)
@@ -34,19 +34,19 @@ func TestWhatIsNoProgramDoesNotStart(t *testing.T) {
 
 func TestAProcessIsListedAndAwaitedUntilItIsKilled(t *testing.T) {
 	m := onMachine(t)
-	program := m.install("program.exe")
-	pid := m.start(program, "idle")
-	if running := m.running(program); len(running) != 1 || running[0].PID != pid {
+	binary := m.install("program.exe")
+	pid := m.start(binary, "idle")
+	if running := m.running(binary); len(running) != 1 || running[0].PID != pid {
 		t.Errorf("listed %v, want process %d", running, pid)
 	}
 	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	m.wantError("waiting for it", m.Processes.Wait(brief, pid), context.DeadlineExceeded)
 	m.kill(pid)
-	m.eventually("it to leave the list", func() bool { return len(m.running(program)) == 0 })
+	m.eventually("it to leave the list", func() bool { return len(m.running(binary)) == 0 })
 }
 
-func TestAProgramDiesWithItsWrapperAndItsShimsLiveOn(t *testing.T) {
+func TestABinaryDiesWithItsWrapperAndItsShimsLiveOn(t *testing.T) {
 	m := onMachine(t)
 	runtime, shim := m.install("runtime.exe"), m.install("shim.exe")
 	wrapper := m.start(m.install("wrapper.exe"), "start", runtime, "shim", shim)

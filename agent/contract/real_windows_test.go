@@ -22,7 +22,7 @@ import (
 	"github.com/casement-project/casement/agent/winhost"
 )
 
-// TestMain makes this program its own helper: an argument that is no flag is a part to play.
+// TestMain makes this binary its own helper: an argument that is no flag is a part to play.
 func TestMain(m *testing.M) {
 	h := winhost.New()
 	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") {
@@ -56,7 +56,7 @@ func newMachine(t *testing.T) *machine {
 	return &machine{Host: h, image: image, link: os.Symlink}
 }
 
-func startShim(program string) error { return exec.Command(program, "idle").Start() }
+func startShim(binary string) error { return exec.Command(binary, "idle").Start() }
 
 func serveCRI(pipe string, runtime *podRuntime) error {
 	listener, err := winio.ListenPipe(pipe, nil)

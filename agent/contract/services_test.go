@@ -84,10 +84,10 @@ func TestAServiceReadsBackAsItWasWritten(t *testing.T) {
 
 func TestAServiceStartsAndStopsHoweverOftenItIsAsked(t *testing.T) {
 	m := onMachine(t)
-	program := m.createService(0).Command[0]
+	binary := m.createService(0).Command[0]
 	m.must(m.Services.Stop(name))
 	pid := m.startService()
-	if again, running := m.startService(), m.running(program); again != pid || len(running) != 1 || running[0].PID != pid {
+	if again, running := m.startService(), m.running(binary); again != pid || len(running) != 1 || running[0].PID != pid {
 		t.Errorf("process %d, then %d, with %v running", pid, again, running)
 	}
 	m.must(m.Services.Stop(name))
@@ -95,7 +95,7 @@ func TestAServiceStartsAndStopsHoweverOftenItIsAsked(t *testing.T) {
 		t.Errorf("a stopped service has process %d", status.PID)
 	}
 	m.await(pid)
-	m.must(m.disk.Remove(program))
+	m.must(m.disk.Remove(binary))
 }
 
 func TestAKilledServiceIsStoppedAndCanBeStarted(t *testing.T) {

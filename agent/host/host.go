@@ -1,5 +1,5 @@
 // Package host is all that the agent needs from Windows. Package winhost provides it
-// through Win32, and package simhost in a folder.
+// through Win32, and package simhost in a directory.
 package host
 
 import (
@@ -39,12 +39,12 @@ var (
 	ErrDeletePending = errors.New("the service is marked for deletion")
 )
 
-// RestrictedSDDL gives a folder, and all that is made in it, to SYSTEM and Administrators alone.
+// RestrictedSDDL gives a directory, and all that is made in it, to SYSTEM and Administrators alone.
 // The aliases stand for SIDs, so they hold in every language.
 const RestrictedSDDL = "O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)"
 
-// PodVolumesSDDL is for the folder of pods' volumes. A container's user meets the host's access lists,
-// so what is made inside gets the rights that Windows gives Users by default. They cannot list the folder itself.
+// PodVolumesSDDL is for the directory of pods' volumes. A container's user meets the host's access lists,
+// so what is made inside gets the rights that Windows gives Users by default. They cannot list the directory itself.
 const PodVolumesSDDL = RestrictedSDDL + "(A;OICIIO;0x1200a9;;;BU)(A;CIIO;DCLC;;;BU)(A;OICIIO;FA;;;CO)"
 
 // Files is the file system. Paths are absolute Windows paths.
@@ -52,12 +52,12 @@ type Files interface {
 	// OpenFile takes the flags of os.OpenFile.
 	OpenFile(path string, flag int) (File, error)
 	Stat(path string) (fs.FileInfo, error)
-	// ReadDir reports no link or junction as a folder.
+	// ReadDir reports no link or junction as a directory.
 	ReadDir(path string) ([]fs.DirEntry, error)
 	Mkdir(path string) error
-	// MkdirRestricted makes a folder that has RestrictedSDDL from its first moment.
+	// MkdirRestricted makes a directory that has RestrictedSDDL from its first moment.
 	MkdirRestricted(path string) error
-	// Remove deletes a file, a link or an empty folder.
+	// Remove deletes a file, a link or an empty directory.
 	Remove(path string) error
 	// Rename replaces an existing file, and is on disk when it returns.
 	Rename(from, to string) error
@@ -66,7 +66,7 @@ type Files interface {
 	SetSecurity(path, sddl string) error
 	// Trusted reports whether the system or an administrator owns path.
 	Trusted(path string) (bool, error)
-	// FreeBytes returns the room on the drive of an existing folder.
+	// FreeBytes returns the room on the drive of an existing directory.
 	FreeBytes(path string) (uint64, error)
 }
 
@@ -131,11 +131,11 @@ const (
 	Stopping
 )
 
-// Processes starts, finds and ends programs.
+// Processes starts, finds and ends binaries.
 type Processes interface {
 	// Self describes the calling process.
 	Self() Process
-	// Start runs a program that cannot outlive the caller, though its own children can.
+	// Start runs a binary that cannot outlive the caller, though its own children can.
 	// wait returns its exit code.
 	Start(command Command) (pid int, wait func() int, err error)
 	List() ([]Process, error)
@@ -144,15 +144,15 @@ type Processes interface {
 	Kill(pid int) error
 }
 
-// Process is a running program.
+// Process is a running process.
 type Process struct {
 	PID     int
 	Program string
 }
 
-// Command is a program to run.
+// Command is a binary to run.
 type Command struct {
-	// Args[0] is the program's absolute path.
+	// Args[0] is the binary's absolute path.
 	Args []string
 	// Env adds NAME=value to the machine's environment. A PATH goes before the machine's.
 	Env    []string

@@ -45,7 +45,7 @@ func (m *Machine) CutPowerAfter(n int) {
 	}
 }
 
-// LockFile keeps a file, or every file now below a folder, from being written, replaced or deleted,
+// LockFile keeps a file, or every file now below a directory, from being written, replaced or deleted,
 // as a running program is. The lock survives reboots.
 func (m *Machine) LockFile(path string) (unlock func()) {
 	var held []*handle

@@ -15,9 +15,9 @@ import (
 
 // Descriptors that the simulation knows, beside host.RestrictedSDDL.
 const (
-	// DefaultSDDL is what a file has unless it, or a folder above it, was given another.
+	// DefaultSDDL is what a file has unless it, or a directory above it, was given another.
 	DefaultSDDL = "O:BAD:(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;FR;;;BU)"
-	// UserSDDL is that of a folder which an ordinary user made.
+	// UserSDDL is that of a directory which an ordinary user made.
 	UserSDDL = "O:BUD:(A;OICI;FA;;;BU)"
 )
 
@@ -41,14 +41,14 @@ func resolve(root, rest string) string {
 	if _, err := os.Lstat(exact); err == nil || rest == "/" {
 		return exact
 	}
-	folder, name := resolve(root, path.Dir(rest)), path.Base(rest)
-	entries, _ := os.ReadDir(folder)
+	dir, name := resolve(root, path.Dir(rest)), path.Base(rest)
+	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if strings.EqualFold(entry.Name(), name) {
 			name = entry.Name()
 		}
 	}
-	return filepath.Join(folder, name)
+	return filepath.Join(dir, name)
 }
 
 // pathError names the Windows path in place of the local one.
@@ -145,7 +145,7 @@ func (f files) Remove(path string) error {
 func (f files) Rename(from, to string) error {
 	m, fromKey, toKey := f.m, winpath.Key(from), winpath.Key(to)
 	return pathError("rename", to, f.update("rename", to, func() error {
-		// A running program may be renamed; an open file, or a folder that holds either, may not.
+		// A running program may be renamed; an open file, or a directory that holds either, may not.
 		if m.held(func(h *handle) bool {
 			return h.key == toKey || winpath.Within(h.key, fromKey) && (h.key != fromKey || !h.image)
 		}) {

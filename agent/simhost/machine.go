@@ -1,4 +1,4 @@
-// Package simhost simulates a Windows machine for tests and demonstrations: a folder is its C:\,
+// Package simhost simulates a Windows machine for tests and demonstrations: a directory is its C:\,
 // and Go functions are its programs. An idle machine runs no goroutine of its own.
 package simhost
 
@@ -21,7 +21,7 @@ var ErrOff = errors.New("the process has ended or the machine is off")
 
 // Config describes a new machine.
 type Config struct {
-	// Root is the folder that stands for C:\. Drives adds others, by upper-case letter.
+	// Root is the directory that stands for C:\. Drives adds others, by upper-case letter.
 	Root   string
 	Drives map[string]string
 	// Programs returns the code that a file stands for, given its path and first 512 bytes, or nil.
@@ -104,8 +104,8 @@ func New(config Config) (*Machine, error) {
 	m.settings = Settings{FreeBytes: 100 << 30, Info: host.Info{
 		Hostname: "WIN-SIM", SMBIOSUUID: randomUUID(), Build: 20348, Patch: 2762, Architecture: "amd64", Administrator: true,
 	}}
-	for _, folder := range []string{`C:\ProgramData`, `C:\Users`, `C:\Windows`} {
-		if err := os.MkdirAll(m.LocalPath(folder), 0o755); err != nil {
+	for _, dir := range []string{`C:\ProgramData`, `C:\Users`, `C:\Windows`} {
+		if err := os.MkdirAll(m.LocalPath(dir), 0o755); err != nil {
 			return nil, err
 		}
 	}

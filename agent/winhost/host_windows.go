@@ -18,7 +18,7 @@ import (
 
 // New returns the machine that this process runs on.
 func New() host.Host {
-	// An administrator holds these, but switched off. They reach SYSTEM's processes and a folder that a user
+	// An administrator holds these, but switched off. They reach SYSTEM's processes and a directory that a user
 	// has closed, set any owner, and reboot. A call that needs one and lacks it reports its own error.
 	for _, name := range []string{"SeDebugPrivilege", "SeBackupPrivilege", "SeRestorePrivilege", "SeShutdownPrivilege"} {
 		_ = enablePrivilege(name)
@@ -31,7 +31,7 @@ func New() host.Host {
 }
 
 // meanings gives the Windows errors that callers act on. Access is also denied to a running
-// program and to a file that is being deleted.
+// binary and to a file that is being deleted.
 var meanings = map[windows.Errno]error{
 	windows.ERROR_SHARING_VIOLATION:         host.ErrLocked,
 	windows.ERROR_LOCK_VIOLATION:            host.ErrLocked,
@@ -70,7 +70,7 @@ func except(err error, harmless ...error) error {
 	return err
 }
 
-// runTool runs a program of System32 and returns its exit code, which must be 0 or one of also.
+// runTool runs a binary of System32 and returns its exit code, which must be 0 or one of also.
 func runTool(ctx context.Context, command host.Command, also ...int) (int, error) {
 	system32, err := windows.GetSystemDirectory()
 	if err != nil {

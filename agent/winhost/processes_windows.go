@@ -15,14 +15,14 @@ import (
 	"github.com/casement-project/casement/agent/host"
 )
 
-// outputGrace bounds the wait for a dead program's output, whose pipe its children may keep open.
+// outputGrace bounds the wait for a dead binary's output, whose pipe its children may keep open.
 const outputGrace = 500 * time.Millisecond
 
 type processes struct{}
 
 func (processes) Self() host.Process {
-	program, _ := os.Executable()
-	return host.Process{PID: os.Getpid(), Program: program}
+	binary, _ := os.Executable()
+	return host.Process{PID: os.Getpid(), Program: binary}
 }
 
 func (processes) Start(command host.Command) (int, func() int, error) {
@@ -31,8 +31,8 @@ func (processes) Start(command host.Command) (int, func() int, error) {
 		return 0, nil, explain(err)
 	}
 	cmd := exec.Command(command.Args[0], command.Args[1:]...)
-	// A working folder cannot be deleted, and shims inherit it. Its drive is where the kubelet's
-	// /var/log goes, so it is C: wherever the program is.
+	// A working directory cannot be deleted, and shims inherit it. Its drive is where the kubelet's
+	// /var/log goes, so it is C: wherever the binary is.
 	cmd.Dir = `C:\`
 	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = environment(command.Env), command.Output, command.Output, outputGrace
 	if err := cmd.Start(); err != nil {

@@ -79,7 +79,7 @@ func computerName(format uint32) (string, error) {
 	return windows.UTF16ToString(name[:]), explain(err)
 }
 
-// architecture is the machine's: an ARM host emulates this program.
+// architecture is the machine's: an ARM host emulates this binary.
 func architecture() string {
 	const arm64 = 0xaa64
 	var process, machine uint16
@@ -101,12 +101,12 @@ func administrator() bool {
 
 // TryLock holds a file open alone. Unlike a named mutex, an ordinary user cannot make it first.
 func (system) TryLock() (func(), error) {
-	folder, err := windows.GetSystemWindowsDirectory()
+	dir, err := windows.GetSystemWindowsDirectory()
 	if err != nil {
 		return nil, explain(err)
 	}
 	var handle windows.Handle
-	err = withPath("lock", filepath.Join(folder, "casement-agent.lock"), func(wide *uint16) (err error) {
+	err = withPath("lock", filepath.Join(dir, "casement-agent.lock"), func(wide *uint16) (err error) {
 		handle, err = windows.CreateFile(wide, windows.GENERIC_WRITE|windows.DELETE, 0, nil, windows.OPEN_ALWAYS,
 			windows.FILE_ATTRIBUTE_TEMPORARY|windows.FILE_FLAG_DELETE_ON_CLOSE, 0)
 		return err

@@ -21,7 +21,7 @@ func Clean(path string) string {
 // Join joins and cleans.
 func Join(parts ...string) string { return Clean(strings.Join(parts, `\`)) }
 
-// Dir returns the folder that holds path. A drive is its own folder.
+// Dir returns the directory that holds path. A drive is its own directory.
 func Dir(path string) string {
 	path = Clean(path)
 	return Clean(path[:strings.LastIndex(path, `\`)+1])
@@ -42,9 +42,9 @@ func Equal(a, b string) bool { return strings.EqualFold(Clean(a), Clean(b)) }
 // IsDrive reports whether path is the top of a drive.
 func IsDrive(path string) bool { return Dir(path) == Clean(path) }
 
-// Within reports whether path is folder or lies below it.
-func Within(path, folder string) bool {
-	return strings.HasPrefix(Key(path)+`\`, strings.TrimSuffix(Key(folder), `\`)+`\`)
+// Within reports whether path is directory or lies below it.
+func Within(path, dir string) bool {
+	return strings.HasPrefix(Key(path)+`\`, strings.TrimSuffix(Key(dir), `\`)+`\`)
 }
 
 // Check refuses what is not a plain absolute path on a lettered drive.

@@ -70,7 +70,7 @@ type HostStatus struct {
 	HostKey string `json:"hostKey,omitempty"`
 	// OfferedHostKey is the fingerprint that answered when it was not the expected machine's.
 	OfferedHostKey string `json:"offeredHostKey,omitempty"`
-	// Trusted is true from when a person accepts a new host key until the machine behind it is identified.
+	// Trusted is true from when an administrator accepts a new host key until the machine behind it is identified.
 	Trusted bool `json:"trusted,omitempty"`
 	// KeepCordon is true from when a Node with an administrator's cordon is replaced until the new Node has that cordon.
 	KeepCordon bool `json:"keepCordon,omitempty"`
@@ -136,7 +136,7 @@ func (s *HostStatus) MarkHandled(h *WindowsHost, a Action) bool {
 	return true
 }
 
-// Facts are a host's own word. Times are by its clock.
+// Facts are what a host reports about itself, unverified. Times are by its clock.
 type Facts struct {
 	Hostname  string `json:"hostname,omitempty"`
 	DNSSuffix string `json:"dnsSuffix,omitempty"`
@@ -243,7 +243,7 @@ type Task struct {
 	Deadline *metav1.Time `json:"deadline,omitempty"`
 	// Restart makes the activation restart every service.
 	Restart bool `json:"restart,omitempty"`
-	// Skipped is set when a person let the pool go on: the task no longer holds a slot.
+	// Skipped is set when an administrator let the pool go on: the task no longer holds a slot.
 	Skipped bool `json:"skipped,omitempty"`
 	// BootID is the boot that a reboot must end.
 	BootID  string `json:"bootID,omitempty"`
@@ -289,7 +289,7 @@ type Retry struct {
 	Message  string           `json:"message,omitempty"`
 	Attempts int32            `json:"attempts"`
 	At       metav1.MicroTime `json:"at"`
-	// Inputs digests the spec, pool and key that failed. A change to them ends the wait.
+	// Inputs is a hash of the spec, pool and key that failed. A change to them ends the wait.
 	Inputs string `json:"inputs,omitempty"`
 }
 
@@ -308,6 +308,6 @@ type JoinCredential struct {
 	Secret string `json:"secret"`
 	// ID is what the API server stamps on a request made with the token.
 	ID string `json:"id"`
-	// SpentBy is the UID of the one certificate request that the token paid for.
+	// SpentBy is the UID of the one certificate request that was approved for the token.
 	SpentBy string `json:"spentBy,omitempty"`
 }

@@ -17,7 +17,7 @@ const (
 // JoinServiceAccount is the account that join tokens are issued for.
 const JoinServiceAccount = "casement-join"
 
-// Action is an annotation by which a person asks for something.
+// Action is an annotation by which an administrator asks for something.
 // The watcher takes it off once it is carried out, except where noted. Any value will do, except where noted.
 type Action string
 

@@ -24,7 +24,7 @@ const (
 )
 
 // AnnotationServingNames lists, with commas between, more names and addresses that a host's kubelet may have
-// in its serving certificate. The watcher keeps it on a Machine's host; on any other a person may set it.
+// in its serving certificate. The watcher keeps it on a Machine's host; on any other an administrator may set it.
 const AnnotationServingNames = "casement.dev/serving-names"
 
 // ActionStartMigration lets a host be taken over from WMCO. It waits until WMCO is stopped.

@@ -96,7 +96,7 @@ type PoolSpec struct {
 	Removal Removal `json:"removal,omitzero"`
 }
 
-// Payload says where the programs come from.
+// Payload says where the binaries come from.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.mirror) || self.mirror.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?mirror.orValue('unset') == self.mirror",optionalOldSelf=true,message="mirror may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
 // +kubebuilder:validation:XValidation:rule="!has(self.wmco) || self.wmco.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?wmco.orValue('unset') == self.wmco",optionalOldSelf=true,message="wmco may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
@@ -116,15 +116,15 @@ type Payload struct {
 	// CNIPlugins is an archive with win-overlay.exe and host-local.exe, for the network mode flannel.
 	// It defaults to the release that Casement pins.
 	CNIPlugins *Download `json:"cniPlugins,omitempty"`
-	// Mirror replaces "https://" in the default downloads, as in file:///payload/ for a folder
+	// Mirror replaces "https://" in the default downloads, as in file:///payload/ for a directory
 	// that `casement payload fetch` filled.
 	// +kubebuilder:validation:MaxLength=8192
 	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	Mirror string `json:"mirror,omitempty"`
 	// PauseImage is the pod sandbox's image.
 	PauseImage string `json:"pauseImage,omitempty"`
-	// WMCO is a copy of the /payload folder of a WMCO image. Every program that the pool does not name comes from it.
-	// Its contents must never change: give each image a folder of its own.
+	// WMCO is a copy of the /payload directory of a WMCO image. Every binary that the pool does not name comes from it.
+	// Its contents must never change: give each image a directory of its own.
 	// +kubebuilder:validation:MaxLength=8192
 	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	WMCO string `json:"wmco,omitempty"`
@@ -231,13 +231,13 @@ type Rollout struct {
 	MinReadySeconds *int32 `json:"minReadySeconds,omitempty"`
 	// HealthTimeout is how long a node has to become healthy. The default is 5m.
 	HealthTimeout *Duration `json:"healthTimeout,omitempty"`
-	// Windows are when upgrades and reboots may start. None means at any time.
+	// Windows are the maintenance windows: when upgrades and reboots may start. None means at any time.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50
 	Windows []Window `json:"windows,omitempty"`
 }
 
-// Window is a weekly span of time.
+// Window is a weekly maintenance window.
 type Window struct {
 	// Days are those on which the window opens. None means every day.
 	// +listType=set
@@ -252,7 +252,7 @@ type Window struct {
 	TimeZone string `json:"timeZone,omitempty"`
 }
 
-// Drain is how nodes are emptied. Disruption budgets are always honoured.
+// Drain is how nodes are emptied. PodDisruptionBudgets are always honoured.
 type Drain struct {
 	// Timeout ends one attempt. The default is 10m.
 	Timeout *Duration `json:"timeout,omitempty"`
@@ -322,7 +322,7 @@ type PoolStatus struct {
 	// +listType=map
 	// +listMapKey=host
 	Removals []Slot `json:"removals,omitempty"`
-	// ResumedAt is when a person last ended a halt. Earlier failures no longer count.
+	// ResumedAt is when an administrator last ended a halt. Earlier failures no longer count.
 	ResumedAt *metav1.Time `json:"resumedAt,omitempty"`
 	// Handled holds actions that were carried out and whose annotations are still there.
 	Handled map[Action]string `json:"handled,omitempty"`
@@ -339,12 +339,12 @@ func (s *PoolStatus) CountsFailure(host *HostStatus) bool {
 	return f != nil && host.SkippedRevision == "" && (f.Revision == "" || f.Revision == s.Revision) && !s.ResumedAfter(f)
 }
 
-// ResumedAfter reports whether a person resumed the pool after this failure.
+// ResumedAfter reports whether an administrator resumed the pool after this failure.
 func (s *PoolStatus) ResumedAfter(f *Failure) bool {
 	return s.ResumedAt != nil && f.At.Before(s.ResumedAt)
 }
 
-// Slot is one host's leave to be out of service.
+// Slot is one host's permission to be out of service.
 type Slot struct {
 	Host  string      `json:"host"`
 	Task  TaskKind    `json:"task"`

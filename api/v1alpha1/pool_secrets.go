@@ -8,7 +8,7 @@ const LabelUsableByPools = "casement.dev/usable-by-pools"
 
 // PayloadCredential gives the credentials for the downloads under a URL.
 type PayloadCredential struct {
-	// URLPrefix is a server, a folder or one file. The longest that matches a download applies.
+	// URLPrefix is a server, a directory or one file. The longest that matches a download applies.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^https://[^/@?#]+(/[^?#]*)?$`
 	URLPrefix string `json:"urlPrefix"`

@@ -1,4 +1,4 @@
 package bus
 
-// UnitBlocked is the unit of a drain's progress while a disruption budget is in the way. The event's summary then says which.
+// UnitBlocked is the unit of a drain's progress while a PodDisruptionBudget is in the way. The event's summary then says which.
 const UnitBlocked = "blocked"

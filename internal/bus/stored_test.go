@@ -33,7 +33,8 @@ func TestStoredEventsAreReadWhole(t *testing.T) {
 			// Equal counts unknown fields, so a field that was dropped, renumbered or renamed shows.
 			event := new(casementv1.Event)
 			want := new(casementv1.Event)
-			if err := protojson.Unmarshal(stored.Event, want); err != nil || proto.Unmarshal(stored.Data, event) != nil || !proto.Equal(event, want) {
+			if err := protojson.Unmarshal(stored.Event, want); err != nil ||
+				proto.Unmarshal(stored.Data, event) != nil || !proto.Equal(event, want) {
 				t.Errorf("%s: %s reads as %v, not %s: %v", path, stored.Subject, event, stored.Event, err)
 			}
 			seen[bus.EventType(event)] = true

@@ -1,5 +1,5 @@
 // Package hostfile names the files through which the configurator and the agent talk.
-// They live in one folder of the SSH user's profile, where every SSH command starts.
+// They live in one directory of the SSH user's profile, where every SSH command starts.
 package hostfile
 
 import (
@@ -11,8 +11,8 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// Folder is the exchange folder's name in the profile.
-const Folder = "casement-inbox"
+// Directory is the exchange directory's name in the profile.
+const Directory = "casement-inbox"
 
 // Size limits, in bytes.
 const (
@@ -51,5 +51,5 @@ func Word(verb casementv1.Verb) string {
 
 // Command is the text to run. It means the same to cmd and PowerShell as long as id is letters and digits.
 func Command(agent string, verb casementv1.Verb, id string) string {
-	return `.\` + Folder + `\` + agent + " " + Word(verb) + " " + id
+	return `.\` + Directory + `\` + agent + " " + Word(verb) + " " + id
 }

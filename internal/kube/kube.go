@@ -1,4 +1,4 @@
-// Package kube connects a program to the Kubernetes API.
+// Package kube connects a binary to the Kubernetes API.
 package kube
 
 import (

@@ -18,7 +18,7 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// The prefixes of all that the cache makes in its folder. It touches nothing else there.
+// The prefixes of all that the cache makes in its directory. It touches nothing else there.
 const (
 	entryPrefix     = "entry-"
 	checksumPrefix  = "checksum-"
@@ -38,7 +38,7 @@ type Cache struct {
 
 	flights     singleflight.Group
 	compressing chan struct{} // bounds the encoders' memory
-	checked     sync.Map      // entry folders that this process wrote or checked
+	checked     sync.Map      // entry directories that this process wrote or checked
 	rejected    sync.Map      // component key to error
 }
 
@@ -104,7 +104,7 @@ func IsRejected(err error) bool {
 	return code == reason.ChecksumMismatch || code == reason.PayloadInvalid
 }
 
-// ensure returns the folder of a good entry.
+// ensure returns the directory of a good entry.
 func (c *Cache) ensure(component *casementv1.Component) (string, error) {
 	from, err := parseSource(component.GetUrl())
 	if err != nil {
@@ -137,7 +137,7 @@ func (c *Cache) ensure(component *casementv1.Component) (string, error) {
 }
 
 func (c *Cache) usable(entry string) bool {
-	// The folder's time is its last use.
+	// The directory's time is its last use.
 	if now := time.Now(); os.Chtimes(entry, now, now) != nil {
 		return false
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// A cache entry is a folder with this manifest and one compressed blob for each file, named by its place in the manifest.
+// A cache entry is a directory with this manifest and one compressed blob for each file, named by its place in the manifest.
 const manifestName = "manifest.json"
 
 type manifestFile struct {
@@ -97,7 +97,7 @@ func checkEntry(entry string) error {
 	return nil
 }
 
-// fillEntry unpacks a verified download into an empty folder.
+// fillEntry unpacks a verified download into an empty directory.
 func fillEntry(ctx context.Context, entry string, from source, download *io.SectionReader, names []string, limit int64) error {
 	var manifest []manifestFile
 	u := unpacker{names: names, limit: limit, take: func(name string, content io.Reader) error {

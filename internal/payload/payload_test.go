@@ -172,7 +172,7 @@ func TestAFullCacheDropsTheOldestButNotFromUnderAJob(t *testing.T) {
 	foreign := filepath.Join(r.cache.dir, "notes.txt")
 	check(os.WriteFile(foreign, nil, 0o600))
 	r.gives(a, "f=a")
-	r.cache.maxBytes = 2 * folderSize(must(filepath.Glob(filepath.Join(r.cache.dir, entryPrefix+"*")))[0])
+	r.cache.maxBytes = 2 * dirSize(must(filepath.Glob(filepath.Join(r.cache.dir, entryPrefix+"*")))[0])
 	held := must(r.cache.Get(t.Context(), b))
 	defer held.Close()
 	for _, entry := range must(filepath.Glob(filepath.Join(r.cache.dir, entryPrefix+"*"))) {

@@ -24,11 +24,11 @@ func (c *Cache) trim(spare string) {
 		info, err := item.Info()
 		switch {
 		case err != nil:
-		// A younger one may belong to a process that shares the folder.
+		// A younger one may belong to a process that shares the directory.
 		case strings.HasPrefix(item.Name(), temporaryPrefix) && time.Since(info.ModTime()) > 2*MaxDownloadTime:
 			_ = os.RemoveAll(path)
 		case strings.HasPrefix(item.Name(), entryPrefix):
-			size := folderSize(path)
+			size := dirSize(path)
 			entries, total = append(entries, entry{path, info.ModTime(), size}), total+size
 		}
 	}
@@ -41,7 +41,7 @@ func (c *Cache) trim(spare string) {
 	}
 }
 
-func folderSize(dir string) (size int64) {
+func dirSize(dir string) (size int64) {
 	listing, _ := os.ReadDir(dir)
 	for _, item := range listing {
 		if info, err := item.Info(); err == nil {

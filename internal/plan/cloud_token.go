@@ -45,7 +45,7 @@ type CloudToken struct {
 }
 
 // cloudFiles leaves cloud-node-manager anonymous, since a token can be bound only to a Node that exists.
-// The program waits in that state, whereas it exits on a token that is missing or invalid.
+// The binary waits in that state, whereas it exits on a token that is missing or invalid.
 func cloudFiles(cluster Cluster) []File {
 	if cluster.OpenShift == nil || cluster.OpenShift.Platform != PlatformAzure {
 		return nil
@@ -69,8 +69,8 @@ func (l *Live) Matches(reported, nodeIP string) bool {
 	return shared == l.Hash(nodeIP)
 }
 
-// AddTo puts the token in a host's live part. The first one changes the kubeconfig, which restarts the program.
-// A renewal changes only the token's file, which the program reads again by itself.
+// AddTo puts the token in a host's live part. The first one changes the kubeconfig, which restarts the binary.
+// A renewal changes only the token's file, which the binary reads again by itself.
 func (t CloudToken) AddTo(live *casementv1.Live) {
 	for _, file := range live.GetFiles() {
 		if file.GetPath() == cloudKubeconfigPath {

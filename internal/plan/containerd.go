@@ -68,17 +68,17 @@ func addContainerd(r *Revision, in Inputs, dirs layout) error {
 		tomlString(dirs.containerd+`\root`), tomlString(dirs.containerd+`\state`), tomlString(criPipe),
 		tomlString(cmp.Or(in.Payload.PauseImage, pauseImage)), tomlString(registriesDir),
 		tomlString(cmp.Or(dirs.cniBin, cniBinDir)), tomlString(cmp.Or(dirs.cniConf, cniConfDir)),
-		// containerd puts this folder on its PATH, and its default does not follow root into a restricted place.
+		// containerd puts this directory on its PATH, and its default does not follow root into a restricted place.
 		tomlString(dirs.containerd+`\root\opt`))
 
-	folder := r.addComponent(dirs, containerdService, download, "containerd.exe", "containerd-shim-runhcs-v1.exe")
+	dir := r.addComponent(dirs, containerdService, download, "containerd.exe", "containerd-shim-runhcs-v1.exe")
 	r.Files = append(r.Files, File{Path: containerdConfigPath, Content: config})
 	r.Services = append(r.Services, Service{
 		Name:    containerdService,
-		Program: folder + `\containerd.exe`,
+		Program: dir + `\containerd.exe`,
 		Args:    []string{"--config", containerdConfigPath},
 		// containerd looks for its shim on the PATH first.
-		Env:         append(in.proxyEnv(), "PATH="+folder),
+		Env:         append(in.proxyEnv(), "PATH="+dir),
 		ConfigFiles: []string{containerdConfigPath},
 		LogPath:     logPath(containerdService),
 		CRIPipe:     criPipe,

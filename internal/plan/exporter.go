@@ -16,11 +16,11 @@ func addExporter(r *Revision, in Inputs, dirs layout) error {
 		return nil
 	}
 	download := exporterRelease.download(in.Payload.Exporter, exporterVersion, in.Payload.Mirror)
-	folder := r.addComponent(dirs, ExporterService, download, "windows_exporter.exe")
+	dir := r.addComponent(dirs, ExporterService, download, "windows_exporter.exe")
 	r.FirewallRules = append(r.FirewallRules, FirewallRule{Name: exporterRule, Port: ExporterPort})
 	r.Services = append(r.Services, Service{
 		Name:    ExporterService,
-		Program: folder + `\windows_exporter.exe`,
+		Program: dir + `\windows_exporter.exe`,
 		Args: []string{
 			"--collectors.enabled=cpu,logical_disk,net,os,service,system,container,memory,cpu_info",
 			"--web.config.file=" + exporterConfigPath,

@@ -50,12 +50,12 @@ func addKubelet(r *Revision, in Inputs, dirs layout) error {
 	if download.Version != "" {
 		r.KubeletVersion = "v" + strings.TrimPrefix(download.Version, "v")
 	}
-	folder := r.addComponent(dirs, kubeletService, download, "kubelet.exe")
+	dir := r.addComponent(dirs, kubeletService, download, "kubelet.exe")
 	r.Files = append(r.Files, File{Path: kubeletConfigPath, Content: config})
 	r.FirewallRules = append(r.FirewallRules, FirewallRule{Name: "Casement kubelet", Port: uint32(cmp.Or(parsed.Port, KubeletPort))})
 	r.Services = append(r.Services, Service{
 		Name:    kubeletService,
-		Program: folder + `\kubelet.exe`,
+		Program: dir + `\kubelet.exe`,
 		Args: []string{
 			"--config=" + kubeletConfigPath,
 			"--bootstrap-kubeconfig=" + bootstrapPath,

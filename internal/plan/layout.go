@@ -45,7 +45,7 @@ type layout struct {
 	bin        string
 	kubelet    string
 	containerd string
-	// cniBin and cniConf are the network mode's folders, and wmco is the URL of WMCO's payload. Each may be empty.
+	// cniBin and cniConf are the network mode's directories, and wmco is the URL of WMCO's payload. Each may be empty.
 	cniBin, cniConf, wmco string
 }
 

@@ -31,7 +31,7 @@ func payloadURLs(p *v1alpha1.Payload) []*string {
 	return fields
 }
 
-// storedDownloadURL gives a file's or a folder's URL the credentials that the revision has for it.
+// storedDownloadURL gives a file's or a directory's URL the credentials that the revision has for it.
 func (r *Revision) storedDownloadURL(rawURL string) string {
 	if rawURL == "" {
 		return ""

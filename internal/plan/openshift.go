@@ -36,8 +36,8 @@ const openShiftKubelet = `{
   "maxPods": 250
 }`
 
-// wmcoFolders says where in WMCO's payload each program is, if not at the top.
-var wmcoFolders = map[string]string{
+// wmcoDirs says where in WMCO's payload each binary is, if not at the top.
+var wmcoDirs = map[string]string{
 	"kubelet.exe": "kube-node/", "kube-proxy.exe": "kube-node/",
 	"containerd.exe": "containerd/", "containerd-shim-runhcs-v1.exe": "containerd/",
 	"host-local.exe": "cni/", "win-bridge.exe": "cni/", "win-overlay.exe": "cni/",
@@ -76,19 +76,19 @@ func prepareOpenShift(in *Inputs, dirs *layout) (err error) {
 	return err
 }
 
-func (l layout) wmcoFolder(component string) string {
+func (l layout) wmcoDir(component string) string {
 	return l.bin + `\` + component + "-" + digest(l.wmco)
 }
 
-// addFromWMCO returns the folder that the files will be in. WMCO packs each file by itself.
+// addFromWMCO returns the directory that the files will be in. WMCO packs each file by itself.
 func (r *Revision) addFromWMCO(dirs layout, name string, files ...string) string {
 	for _, file := range files {
 		r.Components = append(r.Components, Component{
-			Name: strings.TrimSuffix(file, ".exe"), URL: dirs.wmco + "/" + wmcoFolders[file] + file + ".tar.gz",
-			SHA256URL: dirs.wmco + "/sha256sum", DigestOfFile: true, Files: []string{file}, Folder: dirs.wmcoFolder(name),
+			Name: strings.TrimSuffix(file, ".exe"), URL: dirs.wmco + "/" + wmcoDirs[file] + file + ".tar.gz",
+			SHA256URL: dirs.wmco + "/sha256sum", DigestOfFile: true, Files: []string{file}, Folder: dirs.wmcoDir(name),
 		})
 	}
-	return dirs.wmcoFolder(name)
+	return dirs.wmcoDir(name)
 }
 
 func addCSIProxy(r *Revision, in Inputs, dirs layout) error {

@@ -27,7 +27,7 @@ const (
 	credentialProvidersPath = configDir + `\credential-providers.yaml`
 )
 
-// Naming mirrors casementv1.Naming.
+// Naming is the stored form of casementv1.Naming.
 type Naming struct {
 	Source      string `json:"source"`
 	MetadataURL string `json:"metadataURL,omitempty"`

@@ -57,11 +57,11 @@ func hostsFile(r Registry, auth map[string]string, trustCAs bool) (File, error) 
 		return File{}, fmt.Errorf("registry %q has no mirror", r.Host)
 	}
 	// Windows allows no colon in a name; this is the spelling that containerd looks for first.
-	folder := r.Host
+	dir := r.Host
 	if host, port, ok := strings.Cut(r.Host, ":"); ok {
-		folder = host + "_" + port + "_"
+		dir = host + "_" + port + "_"
 	}
-	file := File{Path: registriesDir + `\` + folder + `\hosts.toml`}
+	file := File{Path: registriesDir + `\` + dir + `\hosts.toml`}
 
 	var root, tables string
 	if trustCAs {

@@ -38,7 +38,7 @@ type (
 	Overlay      = part.Overlay
 )
 
-// Component mirrors casementv1.Component.
+// Component is the stored form of casementv1.Component.
 type Component struct {
 	Name      string   `json:"name"`
 	URL       string   `json:"url"`
@@ -50,7 +50,7 @@ type Component struct {
 	DigestOfFile bool `json:"digestOfFile,omitempty"`
 }
 
-// Credentials mirrors casementv1.Kubelet.
+// Credentials is the stored form of casementv1.Kubelet.
 type Credentials struct {
 	APIServer           string `json:"apiServer"`
 	CAPath              string `json:"caPath"`
@@ -106,7 +106,7 @@ func Resolve(in Inputs) (*Revision, error) {
 	return r, nil
 }
 
-// addComponent returns the folder that the component's files will be in.
+// addComponent returns the directory that the component's files will be in.
 func (r *Revision) addComponent(dirs layout, name string, from v1alpha1.Download, files ...string) string {
 	if from == fromWMCO {
 		return r.addFromWMCO(dirs, name, files...)

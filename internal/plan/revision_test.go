@@ -132,12 +132,12 @@ func TestUsersTextStaysTextInConfigsAndCommandLines(t *testing.T) {
 	}
 }
 
-func TestAComponentsFolderFollowsItsContentNotItsAddress(t *testing.T) {
-	folder := func(url, sum string) string {
+func TestAComponentsDirectoryFollowsItsContentNotItsAddress(t *testing.T) {
+	dir := func(url, sum string) string {
 		_, r := revisionOf(t, v1alpha1.PoolSpec{Payload: v1alpha1.Payload{Kubelet: &v1alpha1.Download{URL: url, SHA256: strings.Repeat(sum, 64)}}})
 		return r.Components[1].Folder
 	}
-	if first := folder("https://a.test/k", "a"); first != folder("https://b.test/k", "A") || first == folder("https://a.test/k", "b") {
+	if first := dir("https://a.test/k", "a"); first != dir("https://b.test/k", "A") || first == dir("https://a.test/k", "b") {
 		t.Errorf("%s does not depend on the digest alone", first)
 	}
 }

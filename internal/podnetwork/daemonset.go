@@ -13,7 +13,7 @@ import (
 // Program is a word by which a DaemonSet's name or images show what it runs.
 type Program string
 
-// The programs that the rules tell apart.
+// The binaries that the rules tell apart.
 const (
 	KubeProxy  Program = "kube-proxy"
 	CalicoNode Program = "calico"
@@ -43,10 +43,10 @@ func WindowsDaemonSets(sets []appsv1.DaemonSet) []DaemonSet {
 		if !IsHostProcess(pod) {
 			continue
 		}
-		for _, program := range programsOf(set) {
+		for _, binary := range binariesOf(set) {
 			found = append(found, DaemonSet{
 				Name:          set.Namespace + "/" + set.Name,
-				Program:       program,
+				Program:       binary,
 				Pool:          pod.NodeSelector[v1alpha1.NodeLabelPool],
 				Untolerated:   untolerated(pod),
 				CalicoBackend: envValue(pod, "CALICO_NETWORKING_BACKEND"),
@@ -56,24 +56,24 @@ func WindowsDaemonSets(sets []appsv1.DaemonSet) []DaemonSet {
 	return found
 }
 
-func programsOf(set *appsv1.DaemonSet) []Program {
+func binariesOf(set *appsv1.DaemonSet) []Program {
 	// Images of kube-proxy are often tagged with the plugin that they are built for.
 	if strings.Contains(set.Name, string(KubeProxy)) {
 		return []Program{KubeProxy}
 	}
-	var programs []Program
+	var binaries []Program
 	words := set.Name
 	for _, container := range set.Spec.Template.Spec.Containers {
 		if strings.Contains(container.Name+" "+container.Image, string(KubeProxy)) {
-			programs = []Program{KubeProxy}
+			binaries = []Program{KubeProxy}
 		} else {
 			words += " " + container.Image
 		}
 	}
 	if i := slices.IndexFunc(plugins, func(p Program) bool { return strings.Contains(words, string(p)) }); i >= 0 {
-		programs = append(programs, plugins[i])
+		binaries = append(binaries, plugins[i])
 	}
-	return programs
+	return binaries
 }
 
 // IsHostProcess reports whether a pod runs on a Windows host itself.

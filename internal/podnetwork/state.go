@@ -42,10 +42,10 @@ func (s *State) Mode(pool string) v1alpha1.NetworkMode {
 // HasWindowsPlugin reports whether a DaemonSet brings a network plugin to the pool's nodes.
 func (s *State) HasWindowsPlugin(pool string) bool { return s.find(pool, plugins...) != nil }
 
-// find returns the DaemonSet that runs the first of these programs on the pool's nodes, or nil.
-func (s *State) find(pool string, programs ...Program) *DaemonSet {
-	for _, program := range programs {
-		i := slices.IndexFunc(s.Windows, func(set DaemonSet) bool { return set.Program == program && (set.Pool == "" || set.Pool == pool) })
+// find returns the DaemonSet that runs the first of these binaries on the pool's nodes, or nil.
+func (s *State) find(pool string, binaries ...Program) *DaemonSet {
+	for _, binary := range binaries {
+		i := slices.IndexFunc(s.Windows, func(set DaemonSet) bool { return set.Program == binary && (set.Pool == "" || set.Pool == pool) })
 		if i >= 0 {
 			return &s.Windows[i]
 		}

@@ -1,4 +1,4 @@
-// Package version says which release a program is.
+// Package version says which release a binary is.
 package version
 
 import "runtime/debug"

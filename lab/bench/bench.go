@@ -23,7 +23,7 @@ type Options struct {
 	Busy time.Duration
 	// Window is how long an idle fleet is watched for writes.
 	Window time.Duration
-	// Keep, if set, is a folder in which each lab's files stay.
+	// Keep, if set, is a directory in which each lab's files stay.
 	Keep string
 }
 

@@ -30,7 +30,7 @@ func join(ctx context.Context, o Options, r *Result) error {
 		if err != nil {
 			return err
 		}
-		programs, size, err := programsOn(first[0], "kubelet.exe", "containerd.exe", "containerd-shim-runhcs-v1.exe")
+		binaries, size, err := binariesOn(first[0], "kubelet.exe", "containerd.exe", "containerd-shim-runhcs-v1.exe")
 		if err := errors.Join(err, g.allowBootstrap()); err != nil {
 			return err
 		}
@@ -48,7 +48,7 @@ func join(ctx context.Context, o Options, r *Result) error {
 			if err != nil {
 				return err
 			}
-			copying, err := g.sftp(other, programs...)
+			copying, err := g.sftp(other, binaries...)
 			if err != nil {
 				return err
 			}
@@ -85,7 +85,7 @@ const (
 		"containerRuntimeEndpoint": "npipe://./pipe/containerd-containerd"}`
 )
 
-// startByHand runs the programs that sftp left, at the host's console, and times them until the Node is Ready.
+// startByHand runs the binaries that sftp left, at the host's console, and times them until the Node is Ready.
 func (g *rig) startByHand(h *lab.Host) (time.Duration, error) {
 	bootstrap, err := g.Cluster.AsServiceAccount(g.ctx, metav1.NamespaceSystem, bootstrapAccount)
 	if err != nil {

@@ -76,7 +76,7 @@ func holdTransfer(ctx context.Context, begun, received *meeting) func(simhost.Ch
 	var staging, uploading, uploaded bool
 	return func(change simhost.Change) error {
 		byAgent := len(change.By) > 1 && change.By[1] == "stage"
-		bySSH := len(change.By) == 0 && strings.Contains(change.Target, hostfile.Folder)
+		bySSH := len(change.By) == 0 && strings.Contains(change.Target, hostfile.Directory)
 		mu.Lock()
 		staging = staging || byAgent
 		payload := staging && bySSH && change.Kind == "write" && strings.HasSuffix(change.Target, ".part")

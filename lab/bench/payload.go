@@ -20,16 +20,16 @@ import (
 	"github.com/casement-project/casement/lab/toolchain"
 )
 
-// releaseFullSize gives the stand-ins the size and content of real Go programs that every lab has:
+// releaseFullSize gives the stand-ins the size and content of real Go binaries that every lab has:
 // the API server for the kubelet and, if asked, the scheduler for containerd and its shim.
 func (g *rig) releaseFullSize(containerd bool) (v1alpha1.Payload, error) {
-	programs, err := toolchain.FindKubernetes(g.ctx)
+	binaries, err := toolchain.FindKubernetes(g.ctx)
 	if err != nil {
 		return v1alpha1.Payload{}, err
 	}
 	var release lab.Release
-	if release.Ballast, err = os.ReadFile(programs["kube-apiserver"]); err == nil && containerd {
-		release.ContainerdBallast, err = os.ReadFile(programs["kube-scheduler"])
+	if release.Ballast, err = os.ReadFile(binaries["kube-apiserver"]); err == nil && containerd {
+		release.ContainerdBallast, err = os.ReadFile(binaries["kube-scheduler"])
 	}
 	if err != nil {
 		return v1alpha1.Payload{}, err
@@ -39,12 +39,12 @@ func (g *rig) releaseFullSize(containerd bool) (v1alpha1.Payload, error) {
 
 // shippedAgent returns the flag that makes a configurator send the real casement-agent.exe, at its real size.
 func shippedAgent(ctx context.Context) (string, error) {
-	path, err := lab.Program(ctx, "casement-agent.exe")
+	path, err := lab.Binary(ctx, "casement-agent.exe")
 	return "--agent=" + path, err
 }
 
-// programsOn returns where on this machine a joined host's programs are, and their total size.
-func programsOn(h *lab.Host, names ...string) (paths []string, size int64, err error) {
+// binariesOn returns where on this machine a joined host's binaries are, and their total size.
+func binariesOn(h *lab.Host, names ...string) (paths []string, size int64, err error) {
 	for _, name := range names {
 		found, err := h.Find(`\` + name)
 		if err != nil || len(found) != 1 {

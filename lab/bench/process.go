@@ -22,7 +22,7 @@ func (g *rig) memoryOf(service lab.Service) (now, peak float64, err error) {
 	return float64(status.VmRSS) / mebibyte, float64(status.VmHWM) / mebibyte, err
 }
 
-// cpuSeconds returns the CPU time so far of each of the lab's programs. This process holds the hosts, etcd and NATS.
+// cpuSeconds returns the CPU time so far of each of the lab's binaries. This process holds the hosts, etcd and NATS.
 func cpuSeconds() (map[string]float64, error) {
 	processes, err := procfs.AllProcs()
 	seconds := map[string]float64{}
@@ -38,7 +38,7 @@ func cpuSeconds() (map[string]float64, error) {
 	return seconds, err
 }
 
-// profile adds to the details the CPU time that each program spends during work, as a mean over the repeats.
+// profile adds to the details the CPU time that each binary spends during work, as a mean over the repeats.
 func (r *Result) profile(o Options, work func() error) error {
 	before, err := cpuSeconds()
 	if err != nil {
@@ -48,8 +48,8 @@ func (r *Result) profile(o Options, work func() error) error {
 		return err
 	}
 	after, err := cpuSeconds()
-	for program, seconds := range after {
-		r.Details["cpuSeconds/"+program] += (seconds - before[program]) / float64(o.Repeats)
+	for binary, seconds := range after {
+		r.Details["cpuSeconds/"+binary] += (seconds - before[binary]) / float64(o.Repeats)
 	}
 	return err
 }

@@ -42,7 +42,7 @@ func transfer(ctx context.Context, o Options, r *Result) error {
 			if err != nil {
 				return err
 			}
-			kubelet, size, err := programsOn(hosts[0], "kubelet.exe")
+			kubelet, size, err := binariesOn(hosts[0], "kubelet.exe")
 			if err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ func transfer(ctx context.Context, o Options, r *Result) error {
 			if err != nil {
 				return err
 			}
-			// The copy that sftp made of Casement's copy vouches for both.
+			// The copy that sftp made of Casement's copy verifies both.
 			if copied, err := os.ReadFile(other.Path(inProfile("kubelet.exe"))); err != nil || fmt.Sprintf("%x", sha256.Sum256(copied)) != payload.Kubelet.SHA256 {
 				return errors.Join(errors.New("the kubelet did not arrive whole"), err)
 			}

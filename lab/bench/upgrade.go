@@ -20,7 +20,7 @@ const requestBytes = 128 << 10
 // upgrade changes both the kubelet and containerd, so that the same services restart on both sides.
 func upgrade(ctx context.Context, o Options, r *Result) error {
 	r.compares("unschedulable", "bare restart until a fresh Lease", "s")
-	restart, err := lab.Program(ctx, "casement-lab-restart.exe")
+	restart, err := lab.Binary(ctx, "casement-lab-restart.exe")
 	if err != nil {
 		return err
 	}
@@ -102,8 +102,8 @@ func (g *rig) timeUpgrade(h *lab.Host, number int, r *Result) (time.Duration, er
 	return end.at.Sub(cordoned.at), nil
 }
 
-// timeRestart goes by the program's own clock, which is this machine's, so that Wine's time to start it does not count.
-func (g *rig) timeRestart(h *lab.Host, program string) (time.Duration, error) {
+// timeRestart goes by the binary's own clock, which is this machine's, so that Wine's time to start it does not count.
+func (g *rig) timeRestart(h *lab.Host, binary string) (time.Duration, error) {
 	type renewal struct{ stamped, seen time.Time }
 	renewals := make(chan renewal, 1024)
 	stop, err := watch(g.ctx, g.Cluster.Client.CoordinationV1().RESTClient(), "leases", corev1.NamespaceNodeLease, &coordinationv1.Lease{},
@@ -112,7 +112,7 @@ func (g *rig) timeRestart(h *lab.Host, program string) (time.Duration, error) {
 		return 0, err
 	}
 	defer stop()
-	out, err := h.Wine.Run(g.ctx, program)
+	out, err := h.Wine.Run(g.ctx, binary)
 	var began, stopped int64
 	if err == nil {
 		_, err = fmt.Sscanf(out[max(0, strings.Index(out, "began")):], "began %d stopped %d", &began, &stopped)

@@ -20,11 +20,11 @@ import (
 // Where Casement keeps things on a host.
 const (
 	home          = `C:\ProgramData\Casement`
-	configFolder  = home + `\config`
-	logFolder     = `C:\var\log`
+	configDir     = home + `\config`
+	logDir        = `C:\var\log`
 	bootstrapFile = `C:\var\lib\kubelet\bootstrap-kubeconfig`
-	pkiFolder     = `C:\var\lib\kubelet\pki`
-	// A file is built under this suffix, and no program reads it there.
+	pkiDir        = `C:\var\lib\kubelet\pki`
+	// A file is built under this suffix, and no binary reads it there.
 	unfinished = ".casement-new"
 )
 
@@ -64,7 +64,7 @@ type host struct {
 
 // verbOf is empty unless the change is by an agent that was run over SSH.
 func verbOf(c simhost.Change) string {
-	if len(c.By) == 3 && strings.Contains(c.By[0], hostfile.Folder) {
+	if len(c.By) == 3 && strings.Contains(c.By[0], hostfile.Directory) {
 		return c.By[1]
 	}
 	return ""
@@ -74,7 +74,7 @@ func verbOf(c simhost.Change) string {
 // of the resident agent, but for their logs and their talk with the configurator.
 func holdsLock(c simhost.Change) bool {
 	resident := len(c.By) == 2 && c.By[1] == "service"
-	return (resident || verbOf(c) != "") && !strings.Contains(c.Target, hostfile.Folder) && !winpath.Within(c.Target, logFolder)
+	return (resident || verbOf(c) != "") && !strings.Contains(c.Target, hostfile.Directory) && !winpath.Within(c.Target, logDir)
 }
 
 // changed judges a change that is about to be made to a host.
@@ -103,13 +103,13 @@ func (t *trial) changed(h *host, c simhost.Change) {
 	}
 }
 
-// started judges a program that is about to run, and the files that it may read.
-func (t *trial) started(h *host, program string) {
-	if strings.Contains(program, hostfile.Folder) {
+// started judges a binary that is about to run, and the files that it may read.
+func (t *trial) started(h *host, binary string) {
+	if strings.Contains(binary, hostfile.Directory) {
 		t.commands.Add(1)
 	}
-	digest := t.checkWhole(h, program)
-	switch winpath.Base(program) {
+	digest := t.checkWhole(h, binary)
+	switch winpath.Base(binary) {
 	case "kubelet.exe":
 		h.noteJoinToken()
 		h.mu.Lock()
@@ -117,17 +117,17 @@ func (t *trial) started(h *host, program string) {
 		h.mu.Unlock()
 		fallthrough
 	case "containerd.exe":
-		entries, _ := h.Sim.Host().Files.ReadDir(configFolder)
+		entries, _ := h.Sim.Host().Files.ReadDir(configDir)
 		for _, entry := range entries {
 			if !entry.IsDir() && !strings.HasSuffix(entry.Name(), unfinished) {
 				t.sights.Store(aConfigFile, true)
-				t.checkWhole(h, winpath.Join(configFolder, entry.Name()))
+				t.checkWhole(h, winpath.Join(configDir, entry.Name()))
 			}
 		}
 	}
 }
 
-// wholeFiles holds the name and digest of every file that programs started with on a host that met no fault.
+// wholeFiles holds the name and digest of every file that binaries started with on a host that met no fault.
 type wholeFiles struct {
 	learning atomic.Bool
 	known    sync.Map

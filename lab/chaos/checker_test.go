@@ -121,11 +121,11 @@ func TestTheCheckerCatchesEachBrokenRule(t *testing.T) {
 	caught(OwnNames, "for "+b.Name+" with credentials that this host never had")
 
 	// The kubelet's first line is enough for the stand-in to run, as the start of a real one might be.
-	programs, err := c.Find(`\kubelet.exe`)
+	binaries, err := c.Find(`\kubelet.exe`)
 	must(err)
-	kubelet, err := c.ReadFile(programs[0])
+	kubelet, err := c.ReadFile(binaries[0])
 	must(err)
-	must(c.WriteFile(programs[0], kubelet[:len(kubelet)/2]))
+	must(c.WriteFile(binaries[0], kubelet[:len(kubelet)/2]))
 	must(c.Kill(ctx, "kubelet.exe"))
 	caught(WholeFiles, "kubelet.exe")
 	says(tr.checkRuns(c), "kubelet")

@@ -69,7 +69,7 @@ func (t *trial) checkRuns(h *host) error {
 		return errors.New("has no Node that takes workloads")
 	}
 	for _, file := range []string{"kubelet-client-current.pem", "kubelet-server-current.pem"} {
-		data, _ := h.ReadFile(winpath.Join(pkiFolder, file))
+		data, _ := h.ReadFile(winpath.Join(pkiDir, file))
 		held, err := cert.ParseCertsPEM(data)
 		if err != nil {
 			return fmt.Errorf("has no certificate in %s", file)
@@ -85,7 +85,7 @@ func (t *trial) checkClean(h *host) error {
 	if services, _ := h.Sim.Host().Services.Names(); len(services) > 0 {
 		return fmt.Errorf("has left, but has the services %v", services)
 	}
-	for _, path := range []string{home + `\state.json`, bootstrapFile, pkiFolder + `\kubelet-client-current.pem`} {
+	for _, path := range []string{home + `\state.json`, bootstrapFile, pkiDir + `\kubelet-client-current.pem`} {
 		if _, err := h.ReadFile(path); err == nil {
 			return fmt.Errorf("has left, but has %s", path)
 		}

@@ -126,9 +126,9 @@ func (c *ControlPlane) killChildren() {
 
 func (c *ControlPlane) path(name string) string { return filepath.Join(c.config.Dir, name) }
 
-func (c *ControlPlane) run(program string, args ...string) (*child.Process, error) {
+func (c *ControlPlane) run(binary string, args ...string) (*child.Process, error) {
 	// Memory is traded for a quicker start.
-	return child.Start(c.path(program+".log"), []string{"GOGC=300"}, c.config.Programs[program], args...)
+	return child.Start(c.path(binary+".log"), []string{"GOGC=300"}, c.config.Programs[binary], args...)
 }
 
 func (c *ControlPlane) writeCredentials(context.Context) error {
@@ -220,7 +220,7 @@ func (c *ControlPlane) startControllers(context.Context) error {
 	if c.config.PodCIDR != "" {
 		enabled += ",node-ipam-controller"
 	}
-	for program, args := range map[string][]string{
+	for binary, args := range map[string][]string{
 		"kube-scheduler": nil,
 		"kube-controller-manager": {
 			"--controllers=" + enabled,
@@ -232,7 +232,7 @@ func (c *ControlPlane) startControllers(context.Context) error {
 			"--flex-volume-plugin-dir=" + c.path("flexvolume"),
 		},
 	} {
-		p, err := c.run(program, append(args, common...)...)
+		p, err := c.run(binary, append(args, common...)...)
 		if err != nil {
 			return err
 		}

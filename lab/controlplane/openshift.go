@@ -24,7 +24,7 @@ import (
 //go:embed openshift.yaml
 var openShiftObjects string
 
-// openShiftCRDs names, by folder of github.com/openshift/api, the CRDs of the default feature set that Casement reads.
+// openShiftCRDs names, by directory of github.com/openshift/api, the CRDs of the default feature set that Casement reads.
 var openShiftCRDs = map[string][]string{
 	"config/v1": {
 		"0000_03_config-operator_01_proxies", "0000_10_config-operator_01_imagedigestmirrorsets", "0000_10_config-operator_01_imagetagmirrorsets",
@@ -42,10 +42,10 @@ var openShiftCRDs = map[string][]string{
 // that an installer leaves on a platform. None of OpenShift's operators runs.
 func (c *ControlPlane) SeedOpenShift(ctx context.Context, api client.Client, source, platform string) error {
 	var group errgroup.Group
-	for folder, names := range openShiftCRDs {
+	for dir, names := range openShiftCRDs {
 		for _, name := range names {
 			group.Go(func() error {
-				crd, err := os.ReadFile(filepath.Join(source, folder, "zz_generated.crd-manifests", name+".crd.yaml"))
+				crd, err := os.ReadFile(filepath.Join(source, dir, "zz_generated.crd-manifests", name+".crd.yaml"))
 				if err != nil {
 					return err
 				}

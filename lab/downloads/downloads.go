@@ -21,7 +21,7 @@ import (
 	"github.com/casement-project/casement/lab/internal/pki"
 )
 
-// Server serves a folder under a CA of its own, and counts downloads.
+// Server serves a directory under a CA of its own, and counts downloads.
 type Server struct {
 	CAFile string
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Client makes the calls that a program on the host would make through the DLL.
+// Client makes the calls that a process on the host would make through the DLL.
 type Client struct{ HTTP *http.Client }
 
 // State returns what the stand-in holds now.

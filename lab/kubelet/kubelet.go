@@ -22,7 +22,7 @@ import (
 // Disk is a host's file system. Paths are Windows paths.
 type Disk interface {
 	ReadFile(path string) ([]byte, error)
-	// WriteFile creates missing folders.
+	// WriteFile creates missing directories.
 	WriteFile(path string, data []byte) error
 }
 

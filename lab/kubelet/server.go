@@ -17,7 +17,7 @@ import (
 	kubeletconfig "k8s.io/kubelet/config/v1beta1"
 )
 
-// server answers /healthz, /configz and /logs/ to clients that the client CA vouches for.
+// server answers /healthz, /configz and /logs/ to clients that the client CA has signed.
 type server struct {
 	*kubelet
 	certs    store

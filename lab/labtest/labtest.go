@@ -27,7 +27,7 @@ import (
 	"github.com/casement-project/casement/lab"
 )
 
-// keepVariable, if set, leaves each lab's folder behind.
+// keepVariable, if set, leaves each lab's directory behind.
 const keepVariable = "CASEMENT_LAB_KEEP"
 
 var (

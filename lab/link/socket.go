@@ -9,7 +9,7 @@ import (
 )
 
 // listenPatiently rides out the moment in which a child process, forked but
-// not yet running its program, still holds the previous listener.
+// not yet running its binary, still holds the previous listener.
 func listenPatiently(address netip.AddrPort) (*net.TCPListener, error) {
 	deadline := time.Now().Add(5 * time.Second)
 	for {

@@ -49,11 +49,11 @@ func (p *pod) command(c *corev1.Container) (*exec.Cmd, error) {
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	program := c.Command
-	if len(program) == 0 {
-		program = p.images[c.Image].Entrypoint
+	binary := c.Command
+	if len(binary) == 0 {
+		binary = p.images[c.Image].Entrypoint
 	}
-	for _, arg := range slices.Concat(program, c.Args) {
+	for _, arg := range slices.Concat(binary, c.Args) {
 		cmd.Args = append(cmd.Args, expand(arg))
 	}
 	if cmd.Path = cmd.Args[0]; !path.IsAbs(cmd.Path) {

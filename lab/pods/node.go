@@ -1,4 +1,4 @@
-// Package pods is a Linux node for the chart's pods. Each container is a local process in a root folder of its own,
+// Package pods is a Linux node for the chart's pods. Each container is a local process in a root directory of its own,
 // which holds only its image's files and its volumes, with exactly the pod's arguments and environment.
 //
 // It needs root or unprivileged user namespaces, for chroot. Pods share the machine's network, so each must listen
@@ -97,7 +97,7 @@ func (n *Node) Err() error {
 	return errors.Join(n.faults...)
 }
 
-// Root is the folder that a running container sees as /.
+// Root is the directory that a running container sees as /.
 func (n *Node) Root(pod *corev1.Pod, container string) string {
 	return filepath.Join(n.dir, string(pod.UID), container)
 }

@@ -5,7 +5,7 @@ import "strings"
 // Behaviour is how a server is set up and what is wrong with it. The zero
 // value is a healthy OpenSSH 9.5 with cmd.exe and one Administrator account.
 type Behaviour struct {
-	// PowerShell makes PowerShell 5.1 the default shell: a quoted program is
+	// PowerShell makes PowerShell 5.1 the default shell: a quoted binary is
 	// only a string, and every failure exits 1.
 	PowerShell bool
 	// Old is OpenSSH 7.7: posix-rename deletes its target first, writes over
@@ -16,7 +16,7 @@ type Behaviour struct {
 
 	// Preamble is what a shell profile prints at the start of every channel.
 	Preamble string
-	// StallStdin gives a program 4 KB of its input and never the end of it.
+	// StallStdin gives a binary 4 KB of its input and never the end of it.
 	StallStdin bool
 	// RefuseKeys ignores the authorized keys, as a loose ACL on their file does.
 	RefuseKeys bool

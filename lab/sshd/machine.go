@@ -1,6 +1,6 @@
 // Package sshd is an SSH and SFTP server that behaves as Windows OpenSSH does,
 // faults included. It knows nothing of Casement: it stores files on a Machine
-// and runs the programs that it finds there.
+// and runs the binaries that it finds there.
 package sshd
 
 import (
@@ -26,8 +26,8 @@ type Machine interface {
 	Remove(path string) error
 	// Rename replaces an existing target.
 	Rename(from, to string) error
-	// Run returns the exit code of a program, or an error if it did not start.
-	// The program's descendants end with it.
+	// Run returns the exit code of a binary, or an error if it did not start.
+	// The binary's descendants end with it.
 	Run(ctx context.Context, process Process) (int, error)
 }
 
@@ -45,9 +45,9 @@ type File interface {
 	io.Closer
 }
 
-// Process describes a program to run.
+// Process describes a binary to run.
 type Process struct {
-	Args           []string // Args[0] is the program's absolute path
+	Args           []string // Args[0] is the binary's absolute path
 	Dir            string
 	Env            []string // added to the machine's own
 	Stdin          io.Reader

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Both shells are modelled only as far as one program with plain arguments.
+// Both shells are modelled only as far as one binary with plain arguments.
 // Anything that a real shell would treat specially is refused, not guessed at.
 const (
 	cmdSpecial        = "&|<>^%()\r\n"
@@ -27,12 +27,12 @@ func (c *connection) cmd(ctx context.Context, text string, process Process) int 
 	if len(words) == 0 || strings.ContainsAny(text, cmdSpecial) {
 		return unmodelled(process.Stderr, text)
 	}
-	program, found := c.findProgram(words[0])
+	binary, found := c.findBinary(words[0])
 	// cmd.exe reads a forward slash as the start of a switch.
 	if !found || (strings.Contains(words[0], "/") && !strings.HasPrefix(text, `"`)) {
 		return fail(process.Stderr, "'"+words[0]+"' is not recognized as an internal or external command,\r\noperable program or batch file.")
 	}
-	return c.start(ctx, program, words[1:], process)
+	return c.start(ctx, binary, words[1:], process)
 }
 
 func (c *connection) powerShell(ctx context.Context, text string, process Process) int {
@@ -46,28 +46,28 @@ func (c *connection) powerShell(ctx context.Context, text string, process Proces
 	case strings.HasPrefix(text, `"`):
 		return fail(process.Stderr, "Unexpected token '"+words[1]+"' in expression or statement.")
 	}
-	program, found := c.findProgram(words[0])
-	// PowerShell does not look for a bare name in the current folder.
+	binary, found := c.findBinary(words[0])
+	// PowerShell does not look for a bare name in the current directory.
 	if !found || !strings.ContainsAny(words[0], `\/`) {
 		return fail(process.Stderr, "The term '"+words[0]+"' is not recognized as the name of a cmdlet, function, script file, or operable program.")
 	}
-	if c.start(ctx, program, words[1:], process) != 0 {
+	if c.start(ctx, binary, words[1:], process) != 0 {
 		return 1
 	}
 	return 0
 }
 
-func (c *connection) findProgram(name string) (string, bool) {
-	program := resolve(c.account.Profile, name)
-	if !strings.HasSuffix(strings.ToLower(program), ".exe") {
-		program += ".exe"
+func (c *connection) findBinary(name string) (string, bool) {
+	binary := resolve(c.account.Profile, name)
+	if !strings.HasSuffix(strings.ToLower(binary), ".exe") {
+		binary += ".exe"
 	}
-	info, err := c.Machine.Stat(program)
-	return program, err == nil && !info.IsDir()
+	info, err := c.Machine.Stat(binary)
+	return binary, err == nil && !info.IsDir()
 }
 
-func (c *connection) start(ctx context.Context, program string, args []string, process Process) int {
-	process.Args = append([]string{program}, args...)
+func (c *connection) start(ctx context.Context, binary string, args []string, process Process) int {
+	process.Args = append([]string{binary}, args...)
 	code, err := c.Machine.Run(ctx, process)
 	if err != nil {
 		return fail(process.Stderr, err.Error())
@@ -104,7 +104,7 @@ func resolve(dir, name string) string {
 		name = strings.ReplaceAll(dir, `\`, "/") + "/" + name
 	}
 	// The last drive named wins: pkg/sftp takes C:/x for a relative path and
-	// has already put the start folder before it.
+	// has already put the start directory before it.
 	drive, parts := "C:", strings.Split(name, "/")
 	for i := len(parts) - 1; i >= 0; i-- {
 		if len(parts[i]) == 2 && parts[i][1] == ':' {

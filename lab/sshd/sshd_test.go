@@ -18,21 +18,21 @@ import (
 	"github.com/casement-project/casement/lab/sshd"
 )
 
-// folder is a Machine whose programs print their command line and exit 7.
-type folder string
+// directory is a Machine whose binaries print their command line and exit 7.
+type dir string
 
-func (f folder) local(path string) string {
+func (f dir) local(path string) string {
 	return filepath.Join(string(f), strings.ReplaceAll(path[2:], `\`, "/"))
 }
-func (f folder) OpenFile(path string, flag int) (sshd.File, error) {
+func (f dir) OpenFile(path string, flag int) (sshd.File, error) {
 	return os.OpenFile(f.local(path), flag, 0o644)
 }
-func (f folder) Stat(path string) (fs.FileInfo, error)      { return os.Stat(f.local(path)) }
-func (f folder) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(f.local(path)) }
-func (f folder) Mkdir(path string) error                    { return os.Mkdir(f.local(path), 0o755) }
-func (f folder) Remove(path string) error                   { return os.Remove(f.local(path)) }
-func (f folder) Rename(from, to string) error               { return os.Rename(f.local(from), f.local(to)) }
-func (f folder) Run(_ context.Context, p sshd.Process) (int, error) {
+func (f dir) Stat(path string) (fs.FileInfo, error)      { return os.Stat(f.local(path)) }
+func (f dir) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(f.local(path)) }
+func (f dir) Mkdir(path string) error                    { return os.Mkdir(f.local(path), 0o755) }
+func (f dir) Remove(path string) error                   { return os.Remove(f.local(path)) }
+func (f dir) Rename(from, to string) error               { return os.Rename(f.local(from), f.local(to)) }
+func (f dir) Run(_ context.Context, p sshd.Process) (int, error) {
 	fmt.Fprint(p.Stdout, strings.Join(p.Args, "|"))
 	return 7, nil
 }
@@ -40,14 +40,14 @@ func (f folder) Run(_ context.Context, p sshd.Process) (int, error) {
 type fixture struct {
 	*testing.T
 	*sshd.Server
-	disk    folder
+	disk    dir
 	address string
 	key     ssh.Signer
 }
 
 func start(t *testing.T, behaviour sshd.Behaviour) *fixture {
 	t.Parallel()
-	f := &fixture{T: t, disk: folder(t.TempDir())}
+	f := &fixture{T: t, disk: dir(t.TempDir())}
 	f.Server = &sshd.Server{Machine: f.disk}
 	f.Change(func(b *sshd.Behaviour) { *b = behaviour })
 	private, public, err := sshd.NewKey(sshd.Ed25519)

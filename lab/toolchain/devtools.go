@@ -9,7 +9,7 @@ import (
 	"runtime"
 )
 
-// devTool is a pinned program for working on the project.
+// devTool is a pinned binary for working on the project.
 type devTool struct {
 	conda   string   // conda-forge package and version, if there is one
 	debian  []string // Debian packages that have held it, for what conda-forge lacks

@@ -8,7 +8,7 @@ import (
 )
 
 // DockerPath returns a PATH that has dockerd, its client and its runtimes. If this process's has no dockerd,
-// it unpacks Debian's packages into the cache folder, which installs and starts no service.
+// it unpacks Debian's packages into the cache directory, which installs and starts no service.
 func DockerPath(ctx context.Context) (string, error) {
 	if _, err := exec.LookPath("dockerd"); err == nil {
 		return os.Getenv("PATH"), nil

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Once returns the path of name inside the cache folder, first calling create
+// Once returns the path of name inside the cache directory, first calling create
 // if nothing is there. It is safe across processes. create must make the path
 // appear only when it is complete.
 func Once(ctx context.Context, name, what string, create func(path string) error) (string, error) {
@@ -86,14 +86,14 @@ func Announce(what string) (done func()) {
 	return func() { close(stop) }
 }
 
-// Run runs a program in dir with extra environment variables. Its output is
+// Run runs a binary in dir with extra environment variables. Its output is
 // shown only in the error.
-func Run(ctx context.Context, dir string, env []string, program string, args ...string) error {
-	cmd := exec.CommandContext(ctx, program, args...)
+func Run(ctx context.Context, dir string, env []string, binary string, args ...string) error {
+	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
 	cmd.WaitDelay = time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, out[max(0, len(out)-4000):])
+		return fmt.Errorf("%s %s: %w\n%s", binary, strings.Join(args, " "), err, out[max(0, len(out)-4000):])
 	}
 	return nil
 }
@@ -106,7 +106,7 @@ func haveMicromamba() bool {
 // condaInstall adds conda-forge packages to the environment at prefix.
 func condaInstall(ctx context.Context, prefix string, packages ...string) error {
 	if !exists(filepath.Join(prefix, "conda-meta")) {
-		// micromamba creates only into a missing folder, and Go-built tools may be there.
+		// micromamba creates only into a missing directory, and Go-built tools may be there.
 		if err := os.MkdirAll(filepath.Join(prefix, "conda-meta"), 0o755); err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func condaInstall(ctx context.Context, prefix string, packages ...string) error 
 	return Run(ctx, "", nil, "micromamba", args...)
 }
 
-// debianUnpack takes the program that path names from the first package that
+// debianUnpack takes the binary that path names from the first package that
 // has it. Nothing is installed, so it needs no root and starts no service.
 func debianUnpack(ctx context.Context, packages []string, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Versions of the programs that the lab installs. Those built from source
+// Versions of the binaries that the lab installs. Those built from source
 // are also pinned in pins/.
 const (
 	SourceVersion     = "1.37.2"
@@ -22,14 +22,14 @@ const (
 )
 
 // pins holds one go.mod and go.sum for each upstream project. They are not
-// named so, since a folder with a go.mod cannot be embedded.
+// named so, since a directory with a go.mod cannot be embedded.
 //
 //go:embed pins
 var pins embed.FS
 
-var controlPlanePrograms = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"}
+var controlPlaneBinaries = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"}
 
-var windowsPrograms = map[string]sourceBuild{
+var windowsBinaries = map[string]sourceBuild{
 	"kubelet.exe":    kubernetesBuild("kubelet", "windows"),
 	"kube-proxy.exe": kubernetesBuild("kube-proxy", "windows"),
 	"containerd.exe": {
@@ -53,13 +53,13 @@ type Kubernetes map[string]string
 // FindKubernetes returns a control plane from PATH, else from conda-forge if
 // micromamba is installed, else built from source.
 func FindKubernetes(ctx context.Context) (Kubernetes, error) {
-	if programs, ok := kubernetesOnPath(); ok {
-		return programs, nil
+	if binaries, ok := kubernetesOnPath(); ok {
+		return binaries, nil
 	}
 	if haveMicromamba() {
-		programs, err := condaKubernetes(ctx)
+		binaries, err := condaKubernetes(ctx)
 		if err == nil || ctx.Err() != nil {
-			return programs, err
+			return binaries, err
 		}
 		fmt.Fprintf(Progress, "%v\nBuilding from source instead.\n", err)
 	}
@@ -69,35 +69,35 @@ func FindKubernetes(ctx context.Context) (Kubernetes, error) {
 // BuildKubernetes returns a control plane of SourceVersion, the version of
 // kubelet.exe.
 func BuildKubernetes(ctx context.Context) (Kubernetes, error) {
-	programs := Kubernetes{}
-	for _, name := range controlPlanePrograms {
+	binaries := Kubernetes{}
+	for _, name := range controlPlaneBinaries {
 		path, err := kubernetesBuild(name, runtime.GOOS).path(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		programs[name] = path
+		binaries[name] = path
 	}
-	return programs, nil
+	return binaries, nil
 }
 
-// kubernetesOnPath prefers programs beside kube-apiserver: a kubectl earlier
+// kubernetesOnPath prefers binaries beside kube-apiserver: a kubectl earlier
 // on PATH is often of another version.
 func kubernetesOnPath() (Kubernetes, bool) {
 	server, err := exec.LookPath("kube-apiserver")
 	if err != nil {
 		return nil, false
 	}
-	programs := Kubernetes{}
-	for _, name := range controlPlanePrograms {
+	binaries := Kubernetes{}
+	for _, name := range controlPlaneBinaries {
 		path := filepath.Join(filepath.Dir(server), name)
 		if !exists(path) {
 			if path, err = exec.LookPath(name); err != nil {
 				return nil, false
 			}
 		}
-		programs[name] = path
+		binaries[name] = path
 	}
-	return programs, true
+	return binaries, true
 }
 
 func condaKubernetes(ctx context.Context) (Kubernetes, error) {
@@ -110,14 +110,14 @@ func condaKubernetes(ctx context.Context) (Kubernetes, error) {
 	if err != nil {
 		return nil, err
 	}
-	programs := Kubernetes{}
-	for _, name := range controlPlanePrograms {
-		programs[name] = filepath.Join(filepath.Dir(marker), "bin", name)
+	binaries := Kubernetes{}
+	for _, name := range controlPlaneBinaries {
+		binaries[name] = filepath.Join(filepath.Dir(marker), "bin", name)
 	}
-	return programs, nil
+	return binaries, nil
 }
 
-// sourceBuild is a program built from one of the modules in pins/.
+// sourceBuild is a binary built from one of the modules in pins/.
 type sourceBuild struct{ module, version, goos, pkg, ldflags string }
 
 func kubernetesBuild(name, goos string) sourceBuild {
@@ -135,9 +135,9 @@ func cniPluginBuild(dir string) sourceBuild {
 }
 
 func (b sourceBuild) path(ctx context.Context, name string) (string, error) {
-	folder := fmt.Sprintf("%s-%s-%s", b.module, b.version, b.goos)
+	directory := fmt.Sprintf("%s-%s-%s", b.module, b.version, b.goos)
 	what := fmt.Sprintf("Building %s %s from source (once; up to 15 minutes)", name, b.version)
-	return Once(ctx, folder+"/bin/"+name, what, func(path string) error {
+	return Once(ctx, directory+"/bin/"+name, what, func(path string) error {
 		dir := filepath.Join(filepath.Dir(filepath.Dir(path)), "module")
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err

@@ -1,5 +1,5 @@
-// Package toolchain finds, installs or builds the programs that the lab and
-// the Makefile run. Everything it makes is kept under the user's cache folder.
+// Package toolchain finds, installs or builds the binaries that the lab and
+// the Makefile run. Everything it makes is kept under the user's cache directory.
 // It imports only the standard library, so casement-tool builds in seconds.
 package toolchain
 
@@ -17,7 +17,7 @@ import (
 // Progress receives a line whenever something slow starts, and while it runs.
 var Progress io.Writer = os.Stderr
 
-// CacheDir returns the folder that holds everything the lab installs.
+// CacheDir returns the directory that holds everything the lab installs.
 func CacheDir() (string, error) {
 	base, err := os.UserCacheDir()
 	if err != nil {
@@ -27,34 +27,34 @@ func CacheDir() (string, error) {
 	return dir, os.MkdirAll(dir, 0o755)
 }
 
-// Names lists every program that Path knows.
+// Names lists every binary that Path knows.
 func Names() []string {
-	names := slices.Concat(slices.Collect(maps.Keys(devTools)), controlPlanePrograms, slices.Collect(maps.Keys(windowsPrograms)))
-	for _, name := range controlPlanePrograms {
+	names := slices.Concat(slices.Collect(maps.Keys(devTools)), controlPlaneBinaries, slices.Collect(maps.Keys(windowsBinaries)))
+	for _, name := range controlPlaneBinaries {
 		names = append(names, name+"@"+SourceVersion)
 	}
 	slices.Sort(names)
 	return names
 }
 
-// Path returns the path of a program listed by Names, installing it if need be.
+// Path returns the path of a binary listed by Names, installing it if need be.
 func Path(ctx context.Context, name string) (string, error) {
 	if tool, ok := devTools[name]; ok {
 		return tool.path(ctx, name)
 	}
-	if build, ok := windowsPrograms[name]; ok {
+	if build, ok := windowsBinaries[name]; ok {
 		return build.path(ctx, name)
 	}
-	program, fromSource := strings.CutSuffix(name, "@"+SourceVersion)
-	if !slices.Contains(controlPlanePrograms, program) {
+	binary, fromSource := strings.CutSuffix(name, "@"+SourceVersion)
+	if !slices.Contains(controlPlaneBinaries, binary) {
 		return "", fmt.Errorf("unknown program %q: choose from %s", name, strings.Join(Names(), ", "))
 	}
 	find := FindKubernetes
 	if fromSource {
 		find = BuildKubernetes
 	}
-	programs, err := find(ctx)
-	return programs[program], err
+	binaries, err := find(ctx)
+	return binaries[binary], err
 }
 
 func exists(paths ...string) bool {

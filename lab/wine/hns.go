@@ -12,7 +12,7 @@ import (
 // HNS returns a client of the stand-in that Config.HNS installs.
 func (h *Host) HNS() hns.Client { return hns.Client{HTTP: h.control} }
 
-// installHNS gives the template's hns.dll the names that programs load.
+// installHNS gives the template's hns.dll the names that binaries load.
 func (h *Host) installHNS() error {
 	if h.config.HNS == "" {
 		return nil

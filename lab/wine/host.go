@@ -74,7 +74,7 @@ func New(ctx context.Context, config Config) (*Host, error) {
 // Prefix returns the host's Wine prefix.
 func (h *Host) Prefix() string { return h.config.Dir }
 
-// Root returns the folder that is the host's C:\.
+// Root returns the directory that is the host's C:\.
 func (h *Host) Root() string { return filepath.Join(h.config.Dir, "drive_c") }
 
 // Enter calls open on a thread in the host's network namespace.
@@ -104,10 +104,10 @@ func (h *Host) editRegistry(values map[string]string) error {
 	return os.WriteFile(path, text, 0o644)
 }
 
-// start starts a program in the host's namespaces. Wine's background processes
+// start starts a binary in the host's namespaces. Wine's background processes
 // inherit their output, so it goes to a file and never to a pipe.
-func (h *Host) start(ctx context.Context, output *os.File, program string, args ...string) (*exec.Cmd, error) {
-	cmd := exec.CommandContext(ctx, program, args...)
+func (h *Host) start(ctx context.Context, output *os.File, binary string, args ...string) (*exec.Cmd, error) {
+	cmd := exec.CommandContext(ctx, binary, args...)
 	// A host knows nothing of this machine's proxy, kubeconfig or name servers.
 	// Waiting for the last would add 10 s to each boot.
 	cmd.Env = append(Env(h.config.Dir), "PATH="+os.Getenv("PATH"), "HOME="+os.Getenv("HOME"), "RES_OPTIONS=attempts:0")
@@ -117,16 +117,16 @@ func (h *Host) start(ctx context.Context, output *os.File, program string, args 
 	return cmd, h.Enter(cmd.Start)
 }
 
-// Run runs a Windows program on the host, which must be on, and returns its
-// output. The program may be a Windows path or a path on this machine.
-func (h *Host) Run(ctx context.Context, program string, args ...string) (string, error) {
+// Run runs a Windows binary on the host, which must be on, and returns its
+// output. The binary may be a Windows path or a path on this machine.
+func (h *Host) Run(ctx context.Context, binary string, args ...string) (string, error) {
 	output, err := os.CreateTemp(h.config.Dir, "output-")
 	if err != nil {
 		return "", err
 	}
 	defer os.Remove(output.Name())
 	defer output.Close()
-	cmd, err := h.start(ctx, output, "wine", append([]string{program}, args...)...)
+	cmd, err := h.start(ctx, output, "wine", append([]string{binary}, args...)...)
 	if err == nil {
 		err = cmd.Wait()
 	}
@@ -175,7 +175,7 @@ func (h *Host) boot(ctx context.Context, log *os.File) error {
 	if err != nil {
 		return err
 	}
-	// The first program to run starts the services.
+	// The first binary to run starts the services.
 	if out, err := h.Run(ctx, "cmd", "/c", "exit"); err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
@@ -215,7 +215,7 @@ func (h *Host) Close() {
 	_ = h.Enter(func() error { return ip(context.Background(), "link delete dev eth0") })
 }
 
-// RebootDue reports whether a program asked Windows to restart during this
+// RebootDue reports whether a process asked Windows to restart during this
 // boot, and the delay that it gave has passed.
 func (h *Host) RebootDue() bool {
 	info, err := os.Stat(h.rebootRequest())
@@ -232,11 +232,11 @@ func (h *Host) UninstallContainers() error {
 	return os.WriteFile(filepath.Join(h.Root(), "windows/containers-missing"), nil, 0o644)
 }
 
-// AddDrive gives the host a drive such as "d:", and returns its folder.
+// AddDrive gives the host a drive such as "d:", and returns its directory.
 func (h *Host) AddDrive(drive string) (string, error) {
 	name := "drive_" + drive[:1]
-	folder := filepath.Join(h.config.Dir, name)
-	return folder, errors.Join(os.Mkdir(folder, 0o755), os.Symlink("../"+name, filepath.Join(h.config.Dir, "dosdevices", drive)))
+	dir := filepath.Join(h.config.Dir, name)
+	return dir, errors.Join(os.Mkdir(dir, 0o755), os.Symlink("../"+name, filepath.Join(h.config.Dir, "dosdevices", drive)))
 }
 
 func (h *Host) rebootRequest() string { return filepath.Join(h.Root(), "windows/reboot-requested") }

@@ -20,7 +20,7 @@ const isolatedVariable = "CASEMENT_LAB_ISOLATED"
 // Isolated reports whether this process runs in the namespace that Isolate made.
 func Isolated() bool { return os.Getenv(isolatedVariable) != "" }
 
-// Isolate runs this program again, with the same arguments, in a new network
+// Isolate runs this binary again, with the same arguments, in a new network
 // namespace that has no route out, and returns its exit code. An ordinary user
 // gets a user namespace too, in which they may set up the network.
 func Isolate() (int, error) {
@@ -55,7 +55,7 @@ func Isolate() (int, error) {
 	return cmd.ProcessState.ExitCode(), err
 }
 
-// Enter returns the command prefix that runs a program in the namespace of the
+// Enter returns the command prefix that runs a binary in the namespace of the
 // isolated process with this id.
 func Enter(pid int) []string {
 	prefix := []string{"nsenter", "--target", strconv.Itoa(pid), "--net"}

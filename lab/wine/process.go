@@ -15,11 +15,11 @@ func (h *Host) Boots() int {
 	return h.boots
 }
 
-// ProcessID returns this machine's ID for a process of the host, or 0. Linux keeps only 15 characters of a program's name.
-func (h *Host) ProcessID(program string) int {
+// ProcessID returns this machine's ID for a process of the host, or 0. Linux keeps only 15 characters of a binary's name.
+func (h *Host) ProcessID(binary string) int {
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
-		if name, _ := os.ReadFile(dir + "/comm"); string(name) != program+"\n" {
+		if name, _ := os.ReadFile(dir + "/comm"); string(name) != binary+"\n" {
 			continue
 		}
 		if env, _ := os.ReadFile(dir + "/environ"); slices.Contains(strings.Split(string(env), "\x00"), "WINEPREFIX="+h.config.Dir) {

@@ -31,9 +31,10 @@ func Env(prefix string) []string {
 // Template returns the prefix that hosts are cloned from, making it if need
 // be: Windows Server 2022 with the files in template/, which fill Wine's gaps.
 func Template(ctx context.Context) (string, error) {
-	for _, program := range []string{"wine", "wineserver", compiler, "ip", "nsenter"} {
-		if _, err := exec.LookPath(program); err != nil {
-			return "", fmt.Errorf("%s is missing; on Debian: apt-get install --no-install-recommends wine wine64 gcc-mingw-w64-x86-64-win32 iproute2", program)
+	for _, binary := range []string{"wine", "wineserver", compiler, "ip", "nsenter"} {
+		if _, err := exec.LookPath(binary); err != nil {
+			return "", fmt.Errorf("%s is missing; on Debian: "+
+				"apt-get install --no-install-recommends wine wine64 gcc-mingw-w64-x86-64-win32 iproute2", binary)
 		}
 	}
 	id, err := templateID(ctx)
@@ -108,7 +109,7 @@ func Clone(from, to string) error {
 		name := strings.TrimPrefix(source, from)
 		target := to + name
 		switch {
-		case name == "/wineserver": // names the prefix's own socket folder
+		case name == "/wineserver": // names the prefix's own socket directory
 			return nil
 		case entry.IsDir():
 			return os.MkdirAll(target, 0o755)

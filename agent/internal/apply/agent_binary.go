@@ -11,7 +11,7 @@ import (
 	"github.com/casement-project/casement/internal/hostfile"
 )
 
-// OwnCopy returns where the running program belongs on the host.
+// OwnCopy returns where the running binary belongs on the host.
 func (a *Applier) OwnCopy() (path string, err error) {
 	self := a.Processes.Self().Program
 	if a.digest == "" {
@@ -25,7 +25,7 @@ func (a *Applier) OwnCopy() (path string, err error) {
 	return winpath.Join(state.Agents, hostfile.Agent(a.digest)), nil
 }
 
-// CopySelf copies the running program out of the SSH user's reach, and returns the copy's path.
+// CopySelf copies the running binary out of the SSH user's reach, and returns the copy's path.
 func (a *Applier) CopySelf() (string, error) {
 	path, err := a.OwnCopy()
 	if err != nil {
@@ -42,7 +42,7 @@ func (a *Applier) CopySelf() (string, error) {
 	return path, a.copyFile(self, state.Binary{Path: path, SHA256: a.digest, Size: info.Size()})
 }
 
-// ResidentBinary returns the program that the resident agent runs, or "" if it does not run.
+// ResidentBinary returns the binary that the resident agent runs, or "" if it does not run.
 func (a *Applier) ResidentBinary() (string, error) {
 	status, err := a.Services.Status(local.ResidentName)
 	if err != nil || status.State == host.Stopped {
@@ -57,9 +57,9 @@ func (a *Applier) ResidentBinary() (string, error) {
 	return "", err
 }
 
-// EnsureResident has the resident agent run the newest program.
+// EnsureResident has the resident agent run the newest binary.
 func (a *Applier) EnsureResident(ctx context.Context) error {
-	if program, err := a.ResidentBinary(); err != nil || winpath.Equal(program, a.State.Agent) {
+	if binary, err := a.ResidentBinary(); err != nil || winpath.Equal(binary, a.State.Agent) {
 		return err
 	}
 	if err := a.supervisor.Stop(ctx, local.ResidentName); err != nil {

@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	// asideSuffix renames an ordinary user's folder that stands where a restricted one belongs.
+	// asideSuffix renames an ordinary user's directory that stands where a restricted one belongs.
 	// Taking it over would not do: it may hold a planted DLL, or be a junction.
 	asideSuffix = ".untrusted"
-	// foundDepth is how deep a folder to purge is listed. A folder found at that depth is left whole.
+	// foundDepth is how deep a directory to purge is listed. A directory found at that depth is left whole.
 	foundDepth = 4
 )
 
-// makeHome makes the folder for the first state, which cannot be journaled.
+// makeHome makes the directory for the first state, which cannot be journaled.
 func (a *Applier) makeHome() error {
 	planted, err := state.Planted(a.Disk)
 	if planted {
@@ -49,8 +49,8 @@ func (a *Applier) setAside(path string) error {
 	return nil
 }
 
-// wantedFolders lists every folder that a plan needs, parents first.
-func wantedFolders(plan *casementv1.Plan) []*casementv1.Folder {
+// wantedDirs lists every directory that a plan needs, parents first.
+func wantedDirs(plan *casementv1.Plan) []*casementv1.Folder {
 	wanted := map[string]*casementv1.Folder{}
 	add := func(path string) {
 		for ; !winpath.IsDrive(path); path = winpath.Dir(path) {
@@ -62,16 +62,16 @@ func wantedFolders(plan *casementv1.Plan) []*casementv1.Folder {
 	own := []*casementv1.Folder{
 		{Path: state.Agents, Disposal: casementv1.Disposal_DISPOSAL_PURGE},
 		{Path: state.Runs, Disposal: casementv1.Disposal_DISPOSAL_PURGE},
-		{Path: local.LogFolder, Restricted: true, Disposal: casementv1.Disposal_DISPOSAL_KEEP},
+		{Path: local.LogDir, Restricted: true, Disposal: casementv1.Disposal_DISPOSAL_KEEP},
 	}
-	for _, folder := range slices.Concat(plan.GetFolders(), own) {
-		add(folder.GetPath())
-		if entry := wanted[winpath.Key(folder.GetPath())]; entry != nil {
-			entry.Restricted, entry.Disposal, entry.PodVolumes = folder.GetRestricted(), folder.GetDisposal(), folder.GetPodVolumes()
+	for _, dir := range slices.Concat(plan.GetFolders(), own) {
+		add(dir.GetPath())
+		if entry := wanted[winpath.Key(dir.GetPath())]; entry != nil {
+			entry.Restricted, entry.Disposal, entry.PodVolumes = dir.GetRestricted(), dir.GetDisposal(), dir.GetPodVolumes()
 		}
 	}
-	for _, folder := range local.ComponentFolders(plan) {
-		add(folder)
+	for _, dir := range local.ComponentFolders(plan) {
+		add(dir)
 	}
 	for _, file := range slices.Concat(local.PlanFiles(plan), plan.GetOverlay().GetTemplates()) {
 		add(winpath.Dir(file.GetPath()))
@@ -83,29 +83,29 @@ func wantedFolders(plan *casementv1.Plan) []*casementv1.Folder {
 		add(winpath.Dir(kubelet.GetBootstrapKubeconfigPath()))
 	}
 	delete(wanted, winpath.Key(state.Home))
-	var folders []*casementv1.Folder
+	var dirs []*casementv1.Folder
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {
 		wanted[key].Restricted = wanted[key].GetRestricted() || winpath.Within(key, state.Home)
-		folders = append(folders, wanted[key])
+		dirs = append(dirs, wanted[key])
 	}
-	return folders
+	return dirs
 }
 
-// EnsureFolders journals a plan's folders, then makes and restricts them.
+// EnsureFolders journals a plan's directories, then makes and restricts them.
 func (a *Applier) EnsureFolders(plan *casementv1.Plan) error {
 	var work []func() error
-	for _, folder := range wantedFolders(plan) {
-		if err := a.clearPlace(folder); err != nil {
+	for _, dir := range wantedDirs(plan) {
+		if err := a.clearPlace(dir); err != nil {
 			return err
 		}
-		do, err := a.journalFolder(folder)
+		do, err := a.journalDir(dir)
 		if err != nil {
 			return err
 		}
 		switch {
 		case do == nil:
-		case folder.GetPodVolumes() && !a.folderEntry(folder.GetPath()).Created:
-			// Pods may be running, and would lose their volumes if the folder above were restricted first.
+		case dir.GetPodVolumes() && !a.dirEntry(dir.GetPath()).Created:
+			// Pods may be running, and would lose their volumes if the directory above were restricted first.
 			work = slices.Insert(work, 0, do)
 		default:
 			work = append(work, do)
@@ -122,7 +122,7 @@ func (a *Applier) EnsureFolders(plan *casementv1.Plan) error {
 	return a.Save()
 }
 
-func (a *Applier) folderEntry(path string) *state.Folder {
+func (a *Applier) dirEntry(path string) *state.Folder {
 	journal := &a.State.Journal
 	for _, entry := range journal.Folders {
 		if winpath.Equal(entry.Path, path) {
@@ -134,7 +134,7 @@ func (a *Applier) folderEntry(path string) *state.Folder {
 	return entry
 }
 
-// checkParents refuses a new restricted folder below one whose owner could swap it for their own.
+// checkParents refuses a new restricted directory below one whose owner could swap it for their own.
 // Such a parent may hold anything, so it is not moved aside.
 func (a *Applier) checkParents(path string) error {
 	if slices.ContainsFunc(a.State.Journal.Folders, func(entry *state.Folder) bool { return winpath.Equal(entry.Path, path) }) {
@@ -151,59 +151,59 @@ func (a *Applier) checkParents(path string) error {
 	return nil
 }
 
-// clearPlace moves an ordinary user's folder out of a restricted one's way.
-func (a *Applier) clearPlace(folder *casementv1.Folder) error {
-	if !folder.GetRestricted() {
+// clearPlace moves an ordinary user's directory out of a restricted one's way.
+func (a *Applier) clearPlace(dir *casementv1.Folder) error {
+	if !dir.GetRestricted() {
 		return nil
 	}
-	if err := a.checkParents(folder.GetPath()); err != nil {
+	if err := a.checkParents(dir.GetPath()); err != nil {
 		return err
 	}
-	if trusted, err := a.Disk.Trusted(folder.GetPath()); trusted || err != nil {
+	if trusted, err := a.Disk.Trusted(dir.GetPath()); trusted || err != nil {
 		return err
 	}
-	a.folderEntry(folder.GetPath())
+	a.dirEntry(dir.GetPath())
 	if err := a.Save(); err != nil {
 		return err
 	}
-	if err := a.setAside(folder.GetPath()); err != nil {
+	if err := a.setAside(dir.GetPath()); err != nil {
 		return err
 	}
-	a.Changed("moved an ordinary user's %s aside", folder.GetPath())
+	a.Changed("moved an ordinary user's %s aside", dir.GetPath())
 	return nil
 }
 
-// journalFolder notes a folder as it was found, and returns what remains to be done to it, if anything.
-func (a *Applier) journalFolder(folder *casementv1.Folder) (func() error, error) {
-	path, purge := folder.GetPath(), folder.GetDisposal() == casementv1.Disposal_DISPOSAL_PURGE
+// journalDir notes a directory as it was found, and returns what remains to be done to it, if anything.
+func (a *Applier) journalDir(dir *casementv1.Folder) (func() error, error) {
+	path, purge := dir.GetPath(), dir.GetDisposal() == casementv1.Disposal_DISPOSAL_PURGE
 	exists, err := a.Disk.Exists(path)
-	if err != nil || exists && !folder.GetRestricted() && folder.GetDisposal() == casementv1.Disposal_DISPOSAL_UNSPECIFIED {
+	if err != nil || exists && !dir.GetRestricted() && dir.GetDisposal() == casementv1.Disposal_DISPOSAL_UNSPECIFIED {
 		return nil, err
 	}
-	entry := a.folderEntry(path)
+	entry := a.dirEntry(path)
 	if purge && !entry.Purge && !entry.Created {
 		if entry.Found, err = a.inventory(path, foundDepth); err != nil {
 			return nil, err
 		}
 	}
 	entry.Purge = entry.Purge || purge
-	entry.Keep = entry.Keep || folder.GetDisposal() == casementv1.Disposal_DISPOSAL_KEEP
+	entry.Keep = entry.Keep || dir.GetDisposal() == casementv1.Disposal_DISPOSAL_KEEP
 	if !exists {
 		entry.Created = true
-		return func() error { return a.makeFolder(entry, folder) }, nil
+		return func() error { return a.makeDir(entry, dir) }, nil
 	}
-	return a.journalRestriction(entry, folder)
+	return a.journalRestriction(entry, dir)
 }
 
-// journalRestriction notes the access list of a folder that exists, and returns what restricts it, if anything must.
-func (a *Applier) journalRestriction(entry *state.Folder, folder *casementv1.Folder) (func() error, error) {
-	path := folder.GetPath()
-	// Pods that run under inherited services read their volumes from such a folder, so it is left as it is until the move.
-	if !folder.GetRestricted() || entry.Restricted || a.State.Inherited() != nil {
+// journalRestriction notes the access list of a directory that exists, and returns what restricts it, if anything must.
+func (a *Applier) journalRestriction(entry *state.Folder, dir *casementv1.Folder) (func() error, error) {
+	path := dir.GetPath()
+	// Pods that run under inherited services read their volumes from such a directory, so it is left as it is until the move.
+	if !dir.GetRestricted() || entry.Restricted || a.State.Inherited() != nil {
 		return nil, nil
 	}
 	security, err := a.Files.Security(path)
-	if err != nil || strings.Replace(security, "D:PAI", "D:P", 1) == restriction(folder) {
+	if err != nil || strings.Replace(security, "D:PAI", "D:P", 1) == restriction(dir) {
 		entry.Restricted = err == nil
 		return nil, err
 	}
@@ -211,44 +211,44 @@ func (a *Applier) journalRestriction(entry *state.Folder, folder *casementv1.Fol
 		entry.Security = cmp.Or(entry.Security, security)
 	}
 	return func() error {
-		err := a.Files.SetSecurity(path, restriction(folder))
+		err := a.Files.SetSecurity(path, restriction(dir))
 		entry.Restricted = err == nil
 		return err
 	}, nil
 }
 
-func restriction(folder *casementv1.Folder) string {
-	if folder.GetPodVolumes() {
+func restriction(dir *casementv1.Folder) string {
+	if dir.GetPodVolumes() {
 		return host.PodVolumesSDDL
 	}
 	return host.RestrictedSDDL
 }
 
-func (a *Applier) makeFolder(entry *state.Folder, folder *casementv1.Folder) error {
+func (a *Applier) makeDir(entry *state.Folder, dir *casementv1.Folder) error {
 	mkdir := a.Files.Mkdir
-	if folder.GetRestricted() {
+	if dir.GetRestricted() {
 		mkdir = a.Files.MkdirRestricted
 	}
 	if err := mkdir(entry.Path); err != nil {
 		return err
 	}
-	if folder.GetPodVolumes() {
+	if dir.GetPodVolumes() {
 		entry.Restricted = false
 		if err := a.Files.SetSecurity(entry.Path, host.PodVolumesSDDL); err != nil {
 			return err
 		}
 	}
-	entry.Restricted = folder.GetRestricted()
+	entry.Restricted = dir.GetRestricted()
 	a.Changed("made the folder %s", entry.Path)
 	return nil
 }
 
-func (a *Applier) inventory(folder string, depth int) ([]string, error) {
-	entries, err := a.Disk.List(folder)
+func (a *Applier) inventory(dir string, depth int) ([]string, error) {
+	entries, err := a.Disk.List(dir)
 	var found []string
 	for _, entry := range entries {
 		found = append(found, winpath.Key(entry.Path))
-		if entry.Folder && depth > 1 {
+		if entry.IsDir && depth > 1 {
 			below, listErr := a.inventory(entry.Path, depth-1)
 			found, err = append(found, below...), errors.Join(err, listErr)
 		}

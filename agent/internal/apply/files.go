@@ -126,16 +126,16 @@ func (a *Applier) deleteFile(path string) error {
 	return nil
 }
 
-// dropParent deletes a folder that the agent made only for files that are gone.
+// dropParent deletes a directory that the agent made only for files that are gone.
 func (a *Applier) dropParent(plan *casementv1.Plan, path string) error {
-	for _, folder := range wantedFolders(plan) {
-		if winpath.Equal(folder.GetPath(), path) {
+	for _, dir := range wantedDirs(plan) {
+		if winpath.Equal(dir.GetPath(), path) {
 			return nil
 		}
 	}
 	journal := &a.State.Journal
-	for i, folder := range journal.Folders {
-		if !folder.Created || !winpath.Equal(folder.Path, path) {
+	for i, dir := range journal.Folders {
+		if !dir.Created || !winpath.Equal(dir.Path, path) {
 			continue
 		}
 		if entries, err := a.Disk.List(path); err != nil || len(entries) > 0 {

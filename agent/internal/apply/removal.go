@@ -25,7 +25,7 @@ func (a *Applier) UndoJournal(ctx context.Context) error {
 		func(ctx context.Context) error { return a.ExclusionList().Drop(ctx, nil) },
 		func(ctx context.Context) error { return a.roots().Drop(ctx, nil) },
 		a.deleteFiles,
-		func(context.Context) error { return a.removeFolders() },
+		func(context.Context) error { return a.removeDirs() },
 		a.RemoveHome,
 	)
 }
@@ -119,7 +119,7 @@ func (a *Applier) deleteFiles(context.Context) error {
 	return a.Save()
 }
 
-// RemoveHome deletes the state and the agent's own folder.
+// RemoveHome deletes the state and the agent's own directory.
 func (a *Applier) RemoveHome(context.Context) error {
 	if planted, err := state.Planted(a.Disk); planted || err != nil {
 		return err

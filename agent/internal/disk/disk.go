@@ -125,12 +125,12 @@ func (d Disk) Fill(path string, fill func(io.Writer) error) error {
 	return err
 }
 
-// Rename moves a file or folder, replacing a file.
+// Rename moves a file or directory, replacing a file.
 func (d Disk) Rename(from, to string) error {
 	return retry(func() error { return d.Files.Rename(from, to) })
 }
 
-// Remove deletes a file, a link or an empty folder, if it is there.
+// Remove deletes a file, a link or an empty directory, if it is there.
 func (d Disk) Remove(path string) error {
 	if err := retry(func() error { return d.Files.Remove(path) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -143,29 +143,29 @@ func (d Disk) RemoveWritten(path string) error {
 	return errors.Join(d.Remove(Temporary(path)), d.Remove(path))
 }
 
-// RemoveIfEmpty deletes a folder that holds nothing.
-func (d Disk) RemoveIfEmpty(folder string) error {
-	if entries, err := d.List(folder); err != nil || len(entries) > 0 {
+// RemoveIfEmpty deletes a directory that holds nothing.
+func (d Disk) RemoveIfEmpty(dir string) error {
+	if entries, err := d.List(dir); err != nil || len(entries) > 0 {
 		return err
 	}
-	return d.Remove(folder)
+	return d.Remove(dir)
 }
 
-// Entry is something in a folder.
+// Entry is something in a directory.
 type Entry struct {
 	Path string
-	// Folder is false for a link or junction, so that no walk leaves its tree.
-	Folder bool
+	// IsDir is false for a link or junction, so that no walk leaves its tree.
+	IsDir bool
 }
 
-// List returns what a folder holds. A missing folder holds nothing.
-func (d Disk) List(folder string) ([]Entry, error) {
+// List returns what a directory holds. A missing directory holds nothing.
+func (d Disk) List(dir string) ([]Entry, error) {
 	var entries []Entry
 	err := retry(func() error {
-		found, err := d.Files.ReadDir(folder)
+		found, err := d.Files.ReadDir(dir)
 		entries = nil
 		for _, entry := range found {
-			entries = append(entries, Entry{Path: winpath.Join(folder, entry.Name()), Folder: entry.IsDir()})
+			entries = append(entries, Entry{Path: winpath.Join(dir, entry.Name()), IsDir: entry.IsDir()})
 		}
 		return err
 	})

@@ -14,13 +14,13 @@ func PlanFiles(plan *casementv1.Plan) []*casementv1.File {
 	return slices.Concat(plan.GetFiles(), plan.GetLive().GetFiles())
 }
 
-// ComponentFolders returns the folders that hold a plan's binaries.
+// ComponentFolders returns the directories that hold a plan's binaries.
 func ComponentFolders(plan *casementv1.Plan) []string {
-	var folders []string
+	var dirs []string
 	for _, component := range plan.GetComponents() {
-		folders = append(folders, component.GetFolder())
+		dirs = append(dirs, component.GetFolder())
 	}
-	return folders
+	return dirs
 }
 
 // FindService returns nil if the plan has no such service.
@@ -33,10 +33,10 @@ func FindService(plan *casementv1.Plan, name string) *casementv1.Service {
 	return nil
 }
 
-// FindComponent returns nil if no component has that folder.
-func FindComponent(components []*state.Component, folder string) *state.Component {
+// FindComponent returns nil if no component has that directory.
+func FindComponent(components []*state.Component, dir string) *state.Component {
 	for _, component := range components {
-		if winpath.Equal(component.Folder, folder) {
+		if winpath.Equal(component.Folder, dir) {
 			return component
 		}
 	}

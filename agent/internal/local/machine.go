@@ -15,9 +15,9 @@ import (
 const (
 	// ResidentName is the name of the resident service.
 	ResidentName = "casement-agent"
-	// LogFolder holds LogPath, the agent's own log.
-	LogFolder = `C:\var\log\` + ResidentName
-	LogPath   = LogFolder + `\` + ResidentName + ".log"
+	// LogDir holds LogPath, the agent's own log.
+	LogDir  = `C:\var\log\` + ResidentName
+	LogPath = LogDir + `\` + ResidentName + ".log"
 )
 
 // PlainWord is safe as a file name and on a command line.

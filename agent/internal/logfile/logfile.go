@@ -20,7 +20,7 @@ const (
 	Backups = 4
 )
 
-// Writer appends to a log. It never fails: a full disk must not stop the program that logs.
+// Writer appends to a log. It never fails: a full disk must not stop the binary that logs.
 type Writer struct {
 	Files host.Files
 	Path  string

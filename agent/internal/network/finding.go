@@ -38,7 +38,7 @@ const kubeProxy = "kube-proxy.exe"
 
 var (
 	serviceNames = []string{"kube-proxy", "kubeproxy", "flanneld", "caliconode", "calicofelix", "calicoconfd"}
-	programNames = []string{kubeProxy, "flanneld.exe", "calico-node.exe"}
+	binaryNames  = []string{kubeProxy, "flanneld.exe", "calico-node.exe"}
 	// Windows, Docker and Hyper-V make networks of the other types by themselves.
 	podNetworkTypes = []string{"overlay", "l2bridge", "l2tunnel"}
 )
@@ -46,14 +46,14 @@ var (
 // IsKubeProxy reports whether a path is a kube-proxy's.
 func IsKubeProxy(path string) bool { return strings.EqualFold(winpath.Base(path), kubeProxy) }
 
-// IsProgram reports whether a path is that of a program which sets up pod networking.
-func IsProgram(path string) bool {
-	return slices.Contains(programNames, strings.ToLower(winpath.Base(path)))
+// IsBinary reports whether a path is that of a binary which sets up pod networking.
+func IsBinary(path string) bool {
+	return slices.Contains(binaryNames, strings.ToLower(winpath.Base(path)))
 }
 
-// IsService goes by the name too, since NSSM hides the program that it runs.
+// IsService goes by the name too, since NSSM hides the binary that it runs.
 func IsService(name string, command []string) bool {
-	return slices.Contains(serviceNames, strings.ToLower(name)) || slices.ContainsFunc(command, IsProgram)
+	return slices.Contains(serviceNames, strings.ToLower(name)) || slices.ContainsFunc(command, IsBinary)
 }
 
 // IsPodNetwork leaves out External, which only holds the virtual switch in place.

@@ -68,14 +68,14 @@ func (r *Reconciler) foreignNetworkProcesses() (found []Finding, err error) {
 		return nil, fmt.Errorf("listing processes: %w", err)
 	}
 	for _, process := range processes {
-		if IsProgram(process.Program) && !local.HasPath(r.Journal().Files, process.Program) && !r.runsAsService(process.PID) {
+		if IsBinary(process.Program) && !local.HasPath(r.Journal().Files, process.Program) && !r.runsAsService(process.PID) {
 			found = append(found, Finding{Kind: Process, Name: process.Program})
 		}
 	}
 	return found, nil
 }
 
-// runsAsService knows Casement's programs under a data root that is a junction, which Windows resolves in a process's path.
+// runsAsService knows Casement's binaries under a data root that is a junction, which Windows resolves in a process's path.
 func (r *Reconciler) runsAsService(pid int) bool {
 	return slices.ContainsFunc(r.Journal().Services, func(name string) bool {
 		_, run, _ := r.supervisor.Observe(name)
@@ -87,7 +87,7 @@ func (r *Reconciler) foreignCNIConfigs() (found []Finding, err error) {
 	entries, err := r.Disk.List(CNIConfigDir)
 	for _, entry := range entries {
 		path := entry.Path
-		if entry.Folder || !IsCNIConfig(path) || local.HasPath(r.Journal().Files, path) {
+		if entry.IsDir || !IsCNIConfig(path) || local.HasPath(r.Journal().Files, path) {
 			continue
 		}
 		config, _ := r.Disk.Read(path, maxCNIConfig) // One that cannot be read is reported like any other.

@@ -1,4 +1,4 @@
-// Package network is what the agent knows of pod networks. Each mode is a folder here, behind Mode.
+// Package network is what the agent knows of pod networks. Each mode is a directory here, behind Mode.
 package network
 
 import (
@@ -14,7 +14,7 @@ import (
 type Mode interface {
 	// Validate checks the overlay of a plan.
 	Validate(plan *casementv1.Plan) error
-	// Prepare adds to the network what no other program does. It can be repeated.
+	// Prepare adds to the network what no other binary does. It can be repeated.
 	Prepare(hns host.HNS, overlay *casementv1.Overlay) error
 	// Observe reads the network and changes nothing. A missing network or endpoint is fs.ErrNotExist.
 	Observe(hns host.HNS, overlay *casementv1.Overlay) (Status, error)

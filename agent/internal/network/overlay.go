@@ -10,7 +10,7 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// networkPatience is how long a network program may run with nothing to show in HNS. Its work may have been
+// networkPatience is how long a network binary may run with nothing to show in HNS. Its work may have been
 // deleted before the agent saw it, and neither flanneld nor kube-proxy would notice.
 const networkPatience = 10 * time.Minute
 

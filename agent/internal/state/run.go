@@ -9,19 +9,19 @@ import (
 	"github.com/casement-project/casement/agent/internal/disk"
 )
 
-// Run is what a service's wrapper says of its program. The wrapper alone writes it, with no lock.
+// Run is what a service's wrapper says of its binary. The wrapper alone writes it, with no lock.
 type Run struct {
 	BootID     string `json:"bootID"`
 	WrapperPID int    `json:"wrapperPID"`
 	PID        int    `json:"pid"`
 	Program    string `json:"program"`
-	// Fingerprint covers all that the program read at its start.
+	// Fingerprint covers all that the binary read at its start.
 	Fingerprint string `json:"fingerprint"`
 	// Started is taken just before the process is made.
 	Started time.Time `json:"started"`
 	// AfterCrash means that the run before this one crashed.
 	AfterCrash bool `json:"afterCrash,omitempty"`
-	// Exit says how the program ended, if nobody asked it to. Crashed means that it did so early.
+	// Exit says how the binary ended, if nobody asked it to. Crashed means that it did so early.
 	Exit    string `json:"exit,omitempty"`
 	Crashed bool   `json:"crashed,omitempty"`
 }

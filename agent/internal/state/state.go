@@ -39,7 +39,7 @@ type State struct {
 	// Features maps each enabled feature to the boot that must end before it works, or to "".
 	Features   map[string]string `json:"features,omitempty"`
 	Components []*Component      `json:"components,omitempty"`
-	// Staged and Previous are the component folders of the revisions last staged and last left.
+	// Staged and Previous are the component directories of the revisions last staged and last left.
 	Staged   []string `json:"staged,omitempty"`
 	Previous []string `json:"previous,omitempty"`
 
@@ -86,20 +86,20 @@ type Journal struct {
 	Routes         []string          `json:"routes,omitempty"`
 }
 
-// Folder is a folder that the agent made or uses.
+// Folder is a directory that the agent made or uses.
 type Folder struct {
 	Path       string `json:"path"`
 	Created    bool   `json:"created,omitempty"`
 	Restricted bool   `json:"restricted,omitempty"`
-	// Security is the SDDL that somebody else's folder had before it was restricted.
+	// Security is the SDDL that somebody else's directory had before it was restricted.
 	Security string `json:"security,omitempty"`
 	Keep     bool   `json:"keep,omitempty"`
 	Purge    bool   `json:"purge,omitempty"`
-	// Found lists what a folder to purge held already.
+	// Found lists what a directory to purge held already.
 	Found []string `json:"found,omitempty"`
 }
 
-// Component is a folder of binaries.
+// Component is a directory of binaries.
 type Component struct {
 	Folder   string   `json:"folder"`
 	Binaries []Binary `json:"binaries"`
@@ -162,7 +162,7 @@ func Load(d disk.Disk) (*State, error) {
 	return s, err
 }
 
-// Planted reports whether the agent's folder or state belongs to somebody who is no administrator.
+// Planted reports whether the agent's directory or state belongs to somebody who is no administrator.
 func Planted(d disk.Disk) (bool, error) {
 	for _, path := range []string{Home, Path} {
 		if trusted, err := d.Trusted(path); err != nil || !trusted {

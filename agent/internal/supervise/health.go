@@ -18,7 +18,7 @@ import (
 const DefaultHealthTimeout = 2 * time.Minute
 
 const (
-	// A program that answers no health check counts as healthy once it has outlived its own start-up
+	// A binary that answers no health check counts as healthy once it has outlived its own start-up
 	// checks. A kubelet needs longer than this to renew its Lease, so no node waits for it.
 	minUptime           = 200 * time.Millisecond
 	minUptimeAfterCrash = 3 * time.Second
@@ -63,7 +63,7 @@ func (s *Supervisor) ServiceHealth(ctx context.Context, service *casementv1.Serv
 	return nil
 }
 
-// Uptime is zero unless a service's program runs.
+// Uptime is zero unless a service's binary runs.
 func (s *Supervisor) Uptime(name string) time.Duration {
 	if name == "" {
 		return 0

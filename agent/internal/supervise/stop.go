@@ -33,10 +33,10 @@ func (s *Supervisor) StopBecause(ctx context.Context, name, why string) error {
 	return nil
 }
 
-// RunningFrom returns the processes whose program is in a folder.
-func (s *Supervisor) RunningFrom(folder string) ([]host.Process, error) {
+// RunningFrom returns the processes whose binary is in a directory.
+func (s *Supervisor) RunningFrom(dir string) ([]host.Process, error) {
 	all, err := s.Processes.List()
-	return slices.DeleteFunc(all, func(p host.Process) bool { return !winpath.Within(p.Program, folder) }), err
+	return slices.DeleteFunc(all, func(p host.Process) bool { return !winpath.Within(p.Program, dir) }), err
 }
 
 // Stop returns once a service's processes are gone, which may be well after Windows calls it stopped.
@@ -69,7 +69,7 @@ func (s *Supervisor) Stop(ctx context.Context, name string) error {
 	return nil
 }
 
-// EndOrphan makes sure that the program of a service's last wrapper is gone.
+// EndOrphan makes sure that the binary of a service's last wrapper is gone.
 func (s *Supervisor) EndOrphan(ctx context.Context, name string) error {
 	run, err := state.LoadRun(s.Disk, name, s.Info.BootID)
 	if err != nil || run.PID == 0 {

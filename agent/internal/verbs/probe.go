@@ -15,10 +15,10 @@ import (
 
 const reachTimeout = 5 * time.Second
 
-// Other installations of these would fight Casement's for ports, pipes and folders.
+// Other installations of these would fight Casement's for ports, pipes and directories.
 var (
 	rivalServices = []string{"kubelet", "containerd", "docker", "rke2"}
-	rivalPrograms = []string{"kubelet.exe", "containerd.exe", "dockerd.exe"}
+	rivalBinaries = []string{"kubelet.exe", "containerd.exe", "dockerd.exe"}
 )
 
 // probe gathers what preflight asks for. The facts come with every result.
@@ -52,7 +52,7 @@ func (c *call) probe(ctx context.Context) (err error) {
 	return err
 }
 
-// freeBytes asks the nearest folder that exists, since the data root may not yet.
+// freeBytes asks the nearest directory that exists, since the data root may not yet.
 func (c *call) freeBytes(root string) (uint64, error) {
 	root = winpath.Clean(root)
 	if err := winpath.Check(root); err != nil {
@@ -93,9 +93,9 @@ func (c *call) foreignServices() ([]string, error) {
 	for _, name := range names {
 		// Some of Windows' own services are closed even to administrators. Then the name decides.
 		config, _ := c.Services.Config(name)
-		// The program may be a later word: behind a log runner, or in an unquoted path with a space.
+		// The binary may be a later word: behind a log runner, or in an unquoted path with a space.
 		rival := local.HasName(rivalServices, name) ||
-			slices.ContainsFunc(config.Command, func(word string) bool { return local.HasName(rivalPrograms, winpath.Base(word)) })
+			slices.ContainsFunc(config.Command, func(word string) bool { return local.HasName(rivalBinaries, winpath.Base(word)) })
 		if rival && !c.applier.Owns(config) {
 			foreign = append(foreign, local.Text(name))
 		}

@@ -23,7 +23,7 @@ func (m *Migration) Finish(ctx context.Context) error {
 	return local.RunSteps(ctx, m.claimWMCOState, m.applier.ReconcileRoots, m.dropWMCOFiles)
 }
 
-// claimWMCOState makes the agent the owner of the root certificates that WMCO imported, and of the kubelet's folder.
+// claimWMCOState makes the agent the owner of the root certificates that WMCO imported, and of the kubelet's directory.
 func (m *Migration) claimWMCOState(context.Context) error {
 	if m.State.WMCO == nil {
 		return nil
@@ -37,10 +37,10 @@ func (m *Migration) claimWMCOState(context.Context) error {
 		root := base64.StdEncoding.EncodeToString(block.Bytes)
 		journal.Roots = append(local.Without(journal.Roots, root), root)
 	}
-	for _, folder := range journal.Folders {
+	for _, dir := range journal.Folders {
 		for _, wmcos := range m.State.WMCO.Plan.GetFolders() {
-			if winpath.Equal(wmcos.GetPath(), folder.Path) {
-				folder.Found = nil
+			if winpath.Equal(wmcos.GetPath(), dir.Path) {
+				dir.Found = nil
 			}
 		}
 	}
@@ -59,8 +59,8 @@ func (m *Migration) dropWMCOFiles(context.Context) error {
 			return err
 		}
 	}
-	for _, folder := range []string{wmcoHome + `\etc\kubernetes`, wmcoHome + `\etc`, wmcoHome} {
-		if err := m.Disk.RemoveIfEmpty(folder); err != nil {
+	for _, dir := range []string{wmcoHome + `\etc\kubernetes`, wmcoHome + `\etc`, wmcoHome} {
+		if err := m.Disk.RemoveIfEmpty(dir); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,7 @@ func (m *Migration) dropWMCOFiles(context.Context) error {
 func (m *Migration) removeTree(path string) error {
 	beside, err := m.Disk.List(winpath.Dir(path))
 	for _, entry := range beside {
-		if entry.Folder && winpath.Equal(entry.Path, path) {
+		if entry.IsDir && winpath.Equal(entry.Path, path) {
 			err = m.applier.Purge(path, 0, nil, nil)
 		}
 	}

@@ -27,22 +27,22 @@ const (
 	wmcoRoots        = wmcoHome + `\imported-certs.pem`
 )
 
-// wmcoFiles are the files and whole folders that WMCO makes. Anything else in C:\k or C:\Temp is a person's.
+// wmcoFiles are the files and whole directories that WMCO makes. Anything else in C:\k or C:\Temp is a person's.
 var wmcoFiles = slices.Concat(
-	inFolder(wmcoHome, "containerd", "cni", "tls", "wicd-certs", `etc\kubernetes\manifests`,
+	inDir(wmcoHome, "containerd", "cni", "tls", "wicd-certs", `etc\kubernetes\manifests`,
 		"kubelet.exe", "kube-proxy.exe", "kube-log-runner.exe", "csi-proxy.exe", "windows_exporter.exe", "hybrid-overlay-node.exe",
 		"ecr-credential-provider.exe", "azure-cloud-node-manager.exe", "kubelet.conf", "kubelet-ca.crt", "bootstrap-kubeconfig",
 		"bootstrap-ca.crt", "kubeconfig", "kube-proxy.conf", "wicd-kubeconfig", "ca-bundle.crt", "imported-certs.pem", "cloud.conf",
 		"credential-provider-config.yaml", wmcoDaemon+".exe"),
-	inFolder(`C:\Temp`, "hns.psm1", "gcp-get-hostname.ps1", "windows-defender-exclusion.ps1", "network-conf.ps1"),
+	inDir(`C:\Temp`, "hns.psm1", "gcp-get-hostname.ps1", "windows-defender-exclusion.ps1", "network-conf.ps1"),
 )
 
 // wmcoVariables are set machine-wide by WMCO's daemon. It deletes those that the cluster's proxy lacks, so none is a person's.
 var wmcoVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}
 
-func inFolder(folder string, names ...string) (paths []string) {
+func inDir(dir string, names ...string) (paths []string) {
 	for _, name := range names {
-		paths = append(paths, winpath.Join(folder, name))
+		paths = append(paths, winpath.Join(dir, name))
 	}
 	return paths
 }

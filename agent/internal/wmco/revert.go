@@ -22,8 +22,8 @@ func (m *Migration) Revert(ctx context.Context) error {
 	if m.State.WMCO == nil {
 		return errors.New("this host has none of WMCO's files to go back to")
 	}
-	for _, folder := range m.State.Journal.Folders {
-		folder.Purge = folder.Purge && winpath.Within(folder.Path, state.Home)
+	for _, dir := range m.State.Journal.Folders {
+		dir.Purge = dir.Purge && winpath.Within(dir.Path, state.Home)
 	}
 	return local.RunSteps(ctx,
 		m.applier.RecordRemoval,

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// crashWindow is how soon after its start a program's exit counts as a crash.
+	// crashWindow is how soon after its start a binary's exit counts as a crash.
 	crashWindow = 30 * time.Second
 	// recordRetry is how often a wrapper tries to record its run on a full disk.
 	recordRetry = 5 * time.Second
@@ -34,7 +34,7 @@ func Run(ctx context.Context, m *local.Machine, name string) error {
 	return w.run(ctx, name)
 }
 
-// run runs one program of the active plan until it ends, or ctx does.
+// run runs one binary of the active plan until it ends, or ctx does.
 func (w *wrapper) run(ctx context.Context, name string) error {
 	service, err := w.serviceToRun(name)
 	if err != nil {
@@ -69,7 +69,7 @@ func (w *wrapper) serviceToRun(name string) (*casementv1.Service, error) {
 	return service, w.CheckNotCloned()
 }
 
-// runBinary returns nil only if the program was asked to stop.
+// runBinary returns nil only if the binary was asked to stop.
 func (w *wrapper) runBinary(ctx context.Context, service *casementv1.Service, run *state.Run, log io.Writer) error {
 	name := service.GetName()
 	wait, err := w.startBinary(ctx, service, run, log)

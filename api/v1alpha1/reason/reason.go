@@ -22,7 +22,7 @@ const (
 	Waiting Class = "waiting"
 	// Warning needs a look, but need not stop a node from serving.
 	Warning Class = "warning"
-	// Stuck needs a person unless it passes soon.
+	// Stuck needs an administrator unless it passes soon.
 	Stuck Class = "stuck"
 )
 

@@ -58,7 +58,7 @@ func (g *globals) persist(cmd *cobra.Command, a access, warn func(string, ...any
 	}
 }
 
-// fleet mirrors hosts and pools for as long as one pair of streams lasts.
+// fleet caches hosts and pools for as long as one pair of streams lasts.
 type fleet struct {
 	// changed is called for each host once all have arrived, and then at each change. A host that is gone is nil.
 	changed func(name string, h *v1alpha1.WindowsHost) error

@@ -77,7 +77,8 @@ func prepareNetwork(cmd *cobra.Command, c client.Client, apiServer string, yes b
 	if err := objects.Apply(ctx, c, fixable, func(o podnetwork.Object) { fmt.Fprintln(out, "Changed", o) }); err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "Waiting hosts now join by themselves. Make the same changes wherever these objects come from, or a sync will undo them.")
+	fmt.Fprintln(out, "Waiting hosts now join by themselves. "+
+		"Make the same changes wherever these objects come from, or a sync will undo them.")
 	return nil
 }
 

@@ -100,7 +100,7 @@ func printJSONLine(out io.Writer, m proto.Message) error {
 	return encoder.Encode(json.RawMessage(data))
 }
 
-// report prints a result for people or for programs, and makes the exit code 1 if it is a failure.
+// report prints a result for people or for scripts, and makes the exit code 1 if it is a failure.
 func (f *format) report(cmd *cobra.Command, result proto.Message, failed bool, draw func(*view.Page)) (err error) {
 	if f.forPeople() {
 		page := view.NewPage(cmd.OutOrStdout())

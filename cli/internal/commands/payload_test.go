@@ -16,7 +16,7 @@ import (
 	"github.com/casement-project/casement/internal/plan"
 )
 
-// upstream is a mirror with every release. Each program has the same content, but for those of version 1.33.0.
+// upstream is a mirror with every release. Each binary has the same content, but for those of version 1.33.0.
 type upstream struct {
 	flags     []string
 	downloads atomic.Int32
@@ -81,7 +81,8 @@ func TestPayloadFetchFillsWhatAMirroredPoolAsksForAndDownloadsOnce(t *testing.T)
 func TestPayloadFetchFollowsAPoolButNotItsMirror(t *testing.T) {
 	pool := poolFile(t, `{payload: {mirror: "file:///payload", kubelet: {version: v1.32.9}, containerd: {version: 2.1.5}}}`)
 	stdout, stderr, code := newUpstream(t).fetch(t, t.TempDir(), pool)
-	if code != 0 || strings.Count(stdout, "\n") != 3 || !strings.Contains(stdout, "/dl.k8s.io/v1.32.9/") || !strings.Contains(stdout, "containerd-2.1.5-windows") {
+	if code != 0 || strings.Count(stdout, "\n") != 3 || !strings.Contains(stdout, "/dl.k8s.io/v1.32.9/") ||
+		!strings.Contains(stdout, "containerd-2.1.5-windows") {
 		t.Errorf("exit %d, stdout %q, stderr %q", code, stdout, stderr)
 	}
 }

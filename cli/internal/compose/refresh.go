@@ -69,7 +69,7 @@ func (v *Volumes) renewTokens(ctx context.Context) (time.Time, error) {
 	return time.Now().Round(0).Add(life / 4), nil
 }
 
-// copyKeys makes the configurators' folder match the key Secret.
+// copyKeys makes the configurators' directory match the key Secret.
 func (v *Volumes) copyKeys(ctx context.Context) error {
 	var secret corev1.Secret
 	if err := v.client.Get(ctx, client.ObjectKey{Namespace: v.namespace, Name: v1alpha1.KeySecret}, &secret); client.IgnoreNotFound(err) != nil {

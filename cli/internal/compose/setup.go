@@ -34,7 +34,7 @@ var passwordFiles = map[bus.User]string{
 	bus.Reader:                             "nats/reader-password",
 }
 
-// Volumes is a folder in which each service's volume is mounted, under the service's name.
+// Volumes is a directory in which each service's volume is mounted, under the service's name.
 type Volumes struct {
 	dir, namespace string
 	api            *rest.Config

@@ -28,25 +28,25 @@ func findAgent(given string) (string, error) {
 		}
 		return given, nil
 	}
-	var folders []string
+	var dirs []string
 	if self, err := os.Executable(); err == nil {
-		folders = append(folders, filepath.Dir(self), filepath.Join(filepath.Dir(self), "windows_amd64"))
+		dirs = append(dirs, filepath.Dir(self), filepath.Join(filepath.Dir(self), "windows_amd64"))
 	}
 	goPath := os.Getenv("GOPATH")
 	if home, err := os.UserHomeDir(); err == nil {
 		goPath = cmp.Or(goPath, filepath.Join(home, "go"))
 	}
 	for _, root := range filepath.SplitList(goPath) {
-		folders = append(folders, filepath.Join(root, "bin", "windows_amd64"))
+		dirs = append(dirs, filepath.Join(root, "bin", "windows_amd64"))
 	}
-	for _, folder := range folders {
-		if _, err := os.Stat(filepath.Join(folder, agentFile)); err == nil {
-			return filepath.Join(folder, agentFile), nil
+	for _, dir := range dirs {
+		if _, err := os.Stat(filepath.Join(dir, agentFile)); err == nil {
+			return filepath.Join(dir, agentFile), nil
 		}
 	}
 	return "", fmt.Errorf(`%s, which is sent to each host, is not in %s.
 Give its path with --agent, or build it in a checkout of this version:
-  GOOS=windows GOARCH=amd64 go install ./cmd/casement-agent`, agentFile, strings.Join(folders, ", "))
+  GOOS=windows GOARCH=amd64 go install ./cmd/casement-agent`, agentFile, strings.Join(dirs, ", "))
 }
 
 func (s *allInOne) makeDataDir() error {

@@ -243,7 +243,7 @@ spec:
                     format: int32
                     type: integer
                   inputs:
-                    description: Inputs digests the spec, pool and key that failed.
+                    description: Inputs is a hash of the spec, pool and key that failed.
                       A change to them ends the wait.
                     type: string
                   message:
@@ -399,7 +399,7 @@ spec:
                     type: string
                   spentBy:
                     description: SpentBy is the UID of the one certificate request
-                      that the token paid for.
+                      that was approved for the token.
                     type: string
                 required:
                 - id
@@ -529,7 +529,7 @@ spec:
                     format: int32
                     type: integer
                   inputs:
-                    description: Inputs digests the spec, pool and key that failed.
+                    description: Inputs is a hash of the spec, pool and key that failed.
                       A change to them ends the wait.
                     type: string
                   message:
@@ -605,8 +605,8 @@ spec:
                     description: Revision is the one that the task ends on.
                     type: string
                   skipped:
-                    description: 'Skipped is set when a person let the pool go on:
-                      the task no longer holds a slot.'
+                    description: 'Skipped is set when an administrator let the pool
+                      go on: the task no longer holds a slot.'
                     type: boolean
                   startedAt:
                     format: date-time
@@ -640,8 +640,8 @@ spec:
                 - stepStartedAt
                 type: object
               trusted:
-                description: Trusted is true from when a person accepts a new host
-                  key until the machine behind it is identified.
+                description: Trusted is true from when an administrator accepts a
+                  new host key until the machine behind it is identified.
                 type: boolean
               upgradedAt:
                 format: date-time

@@ -73,8 +73,8 @@ spec:
               Each Secret that it names must have the label casement.dev/usable-by-pools=true.
             properties:
               drain:
-                description: Drain is how nodes are emptied. Disruption budgets are
-                  always honoured.
+                description: Drain is how nodes are emptied. PodDisruptionBudgets
+                  are always honoured.
                 properties:
                   deleteEmptyDirData:
                     description: DeleteEmptyDirData lets pods with emptyDir volumes
@@ -159,7 +159,7 @@ spec:
                 description: OmitDefaultTaint leaves out os=Windows:NoSchedule.
                 type: boolean
               payload:
-                description: Payload says where the programs come from.
+                description: Payload says where the binaries come from.
                 properties:
                   cniPlugins:
                     description: |-
@@ -247,7 +247,7 @@ spec:
                           minLength: 1
                           type: string
                         urlPrefix:
-                          description: URLPrefix is a server, a folder or one file.
+                          description: URLPrefix is a server, a directory or one file.
                             The longest that matches a download applies.
                           maxLength: 2048
                           pattern: ^https://[^/@?#]+(/[^?#]*)?$
@@ -412,7 +412,7 @@ spec:
                         || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   mirror:
                     description: |-
-                      Mirror replaces "https://" in the default downloads, as in file:///payload/ for a folder
+                      Mirror replaces "https://" in the default downloads, as in file:///payload/ for a directory
                       that `casement payload fetch` filled.
                     maxLength: 8192
                     pattern: ^(https|file)://
@@ -422,8 +422,8 @@ spec:
                     type: string
                   wmco:
                     description: |-
-                      WMCO is a copy of the /payload folder of a WMCO image. Every program that the pool does not name comes from it.
-                      Its contents must never change: give each image a folder of its own.
+                      WMCO is a copy of the /payload directory of a WMCO image. Every binary that the pool does not name comes from it.
+                      Its contents must never change: give each image a directory of its own.
                     maxLength: 8192
                     pattern: ^(https|file)://
                     type: string
@@ -589,10 +589,10 @@ spec:
                     description: Paused starts no new upgrade or reboot.
                     type: boolean
                   windows:
-                    description: Windows are when upgrades and reboots may start.
-                      None means at any time.
+                    description: 'Windows are the maintenance windows: when upgrades
+                      and reboots may start. None means at any time.'
                     items:
-                      description: Window is a weekly span of time.
+                      description: Window is a weekly maintenance window.
                       properties:
                         days:
                           description: Days are those on which the window opens. None
@@ -781,7 +781,7 @@ spec:
                 description: Removals are those under way and those of the last ten
                   minutes.
                 items:
-                  description: Slot is one host's leave to be out of service.
+                  description: Slot is one host's permission to be out of service.
                   properties:
                     host:
                       type: string
@@ -801,8 +801,8 @@ spec:
                 - host
                 x-kubernetes-list-type: map
               resumedAt:
-                description: ResumedAt is when a person last ended a halt. Earlier
-                  failures no longer count.
+                description: ResumedAt is when an administrator last ended a halt.
+                  Earlier failures no longer count.
                 format: date-time
                 type: string
               revision:
@@ -815,7 +815,7 @@ spec:
               slots:
                 description: Slots are held by the hosts that may be out of service.
                 items:
-                  description: Slot is one host's leave to be out of service.
+                  description: Slot is one host's permission to be out of service.
                   properties:
                     host:
                       type: string

@@ -1,11 +1,11 @@
-// Package network is the interface between a plan and its network mode. Each mode has a folder below this one.
+// Package network is the interface between a plan and its network mode. Each mode has a directory below this one.
 package network
 
 import "github.com/casement-project/casement/internal/plan/part"
 
-// Paths of the modes in which Casement runs the network's programs.
+// Paths of the modes in which Casement runs the network's binaries.
 const (
-	// CNIConfDir is apart from the folder that DaemonSets write to, so a file left there is never picked up.
+	// CNIConfDir is apart from the directory that DaemonSets write to, so a file left there is never picked up.
 	CNIConfDir = part.ConfigDir + `\cni`
 	// CNIStateDir holds the host-local plugin's leases.
 	CNIStateDir = `C:\var\lib\cni`
@@ -45,13 +45,13 @@ type Payload interface {
 	KubeProxy() (Binary, error)
 	Flanneld() (Binary, error)
 	CNIPlugins(files ...string) (Binary, error)
-	// FromWMCO takes files from WMCO's payload, into a folder of this name.
+	// FromWMCO takes files from WMCO's payload, into a directory of this name.
 	FromWMCO(name string, files ...string) Binary
 }
 
 // Setup is what a mode adds to a revision.
 type Setup struct {
-	// CNIBinDir and CNIConfDir are where containerd looks. Empty means the folders that DaemonSets install into.
+	// CNIBinDir and CNIConfDir are where containerd looks. Empty means the directories that DaemonSets install into.
 	CNIBinDir     string
 	CNIConfDir    string
 	Folders       []part.Folder

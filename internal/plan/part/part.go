@@ -10,7 +10,7 @@ const (
 	HostID   = "${HOST_ID}"
 )
 
-// Folder mirrors casementv1.Folder.
+// Folder is the stored form of casementv1.Folder.
 type Folder struct {
 	Path       string `json:"path"`
 	Restricted bool   `json:"restricted,omitempty"`
@@ -19,14 +19,14 @@ type Folder struct {
 	PodVolumes bool   `json:"podVolumes,omitempty"`
 }
 
-// File mirrors casementv1.File.
+// File is the stored form of casementv1.File.
 type File struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
 	Secret  bool   `json:"secret,omitempty"`
 }
 
-// Service mirrors casementv1.Service.
+// Service is the stored form of casementv1.Service.
 type Service struct {
 	Name        string   `json:"name"`
 	Program     string   `json:"program"`
@@ -39,7 +39,7 @@ type Service struct {
 	Need        Need     `json:"need,omitempty"`
 }
 
-// Need mirrors casementv1.Need.
+// Need is the stored form of casementv1.Need.
 type Need string
 
 // What a service may wait for.
@@ -48,7 +48,7 @@ const (
 	NeedNetwork     Need = "network"
 )
 
-// FirewallRule mirrors casementv1.FirewallRule.
+// FirewallRule is the stored form of casementv1.FirewallRule.
 type FirewallRule struct {
 	Name string `json:"name"`
 	Port uint32 `json:"port"`
@@ -56,7 +56,7 @@ type FirewallRule struct {
 	Protocol string `json:"protocol,omitempty"`
 }
 
-// Overlay mirrors casementv1.Overlay.
+// Overlay is the stored form of casementv1.Overlay.
 type Overlay struct {
 	// Mode is empty for the hybrid overlay.
 	Mode      string   `json:"mode,omitempty"`

@@ -13,5 +13,5 @@ const (
 	KubeconfigPath = KubeletHome + `\kubeconfig`
 )
 
-// LogPath is where a program's output goes.
-func LogPath(program string) string { return LogDir + `\` + program + `\` + program + ".log" }
+// LogPath is where a binary's output goes.
+func LogPath(binary string) string { return LogDir + `\` + binary + `\` + binary + ".log" }

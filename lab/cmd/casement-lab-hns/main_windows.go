@@ -1,6 +1,6 @@
 // Command casement-lab-hns stands in for the Host Network Service on Wine hosts, behind wine/template/hns.c.
 // It keeps objects and moves no packet. Its error codes, choice of addresses and refusals are guesses.
-// It is a Windows program because hcsshim's types build for no other system.
+// It is a Windows binary because hcsshim's types build for no other system.
 package main
 
 import (

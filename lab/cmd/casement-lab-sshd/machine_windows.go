@@ -15,7 +15,7 @@ import (
 	"github.com/casement-project/casement/lab/sshd"
 )
 
-// machine is the Windows host that this program runs on.
+// machine is the Windows host that this binary runs on.
 type machine struct{}
 
 func (machine) OpenFile(path string, flag int) (sshd.File, error) {

@@ -29,16 +29,16 @@ type access struct {
 	IsolatedPID int
 }
 
-// withSocket names a lab's control socket through its open folder, because a
+// withSocket names a lab's control socket through its open directory, because a
 // socket's path may have only 107 bytes.
 func withSocket[T any](dir string, open func(network, path string) (T, error)) (T, error) {
-	folder, err := os.Open(dir)
+	directory, err := os.Open(dir)
 	if err != nil {
 		var none T
 		return none, err
 	}
-	defer folder.Close()
-	return open("unix", fmt.Sprintf("/proc/self/fd/%d/control.sock", folder.Fd()))
+	defer directory.Close()
+	return open("unix", fmt.Sprintf("/proc/self/fd/%d/control.sock", directory.Fd()))
 }
 
 // serveControl answers exec and fault.
@@ -109,7 +109,7 @@ func execCommand() *cobra.Command {
 func (a access) exec(args []string) error {
 	for _, variable := range a.Env {
 		name, value, _ := strings.Cut(variable, "=")
-		if name == "PATH" { // the lab's folder, then the caller's own
+		if name == "PATH" { // the lab's directory, then the caller's own
 			value = filepath.SplitList(value)[0] + ":" + os.Getenv("PATH")
 		}
 		if err := os.Setenv(name, value); err != nil {
@@ -119,11 +119,11 @@ func (a access) exec(args []string) error {
 	if a.IsolatedPID != 0 {
 		args = append(wine.Enter(a.IsolatedPID), args...)
 	}
-	program, err := exec.LookPath(args[0])
+	binary, err := exec.LookPath(args[0])
 	if err != nil {
 		return err
 	}
-	return syscall.Exec(program, args, os.Environ())
+	return syscall.Exec(binary, args, os.Environ())
 }
 
 func faultCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 	"github.com/casement-project/casement/lab/toolchain"
 )
 
-// What a lab keeps in its folder. It touches nothing else there.
+// What a lab keeps in its directory. It touches nothing else there.
 const (
 	hostsFile = "hosts.json"
 	stateDir  = "lab-state"
@@ -107,21 +107,21 @@ func up(ctx context.Context, o upOptions) error {
 	return nil
 }
 
-// claimDir locks a lab's folder and clears what an earlier lab left there.
+// claimDir locks a lab's directory and clears what an earlier lab left there.
 func claimDir(dir string) (release func(), err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	folder, err := os.Open(dir)
+	directory, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		_ = folder.Close()
+	if err := syscall.Flock(int(directory.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = directory.Close()
 		return nil, fmt.Errorf("another lab is running in %s: %w", dir, err)
 	}
 	hosts := filepath.Join(dir, hostsFile)
-	release = func() { _, _ = os.Remove(hosts), folder.Close() }
+	release = func() { _, _ = os.Remove(hosts), directory.Close() }
 	return release, errors.Join(os.RemoveAll(hosts), os.RemoveAll(filepath.Join(dir, stateDir)))
 }
 

@@ -1,5 +1,5 @@
-// Command casement-tool prints the path of each named program, installing it
-// into the user's cache folder first if need be.
+// Command casement-tool prints the path of each named binary, installing it
+// into the user's cache directory first if need be.
 package main
 
 import (

@@ -31,10 +31,10 @@ var starter = sync.OnceValue(func() chan<- func() {
 	return calls
 })
 
-// Start runs a program with extra environment variables, appending its output
+// Start runs a binary with extra environment variables, appending its output
 // to the file at logPath.
-func Start(logPath string, env []string, program string, args ...string) (*Process, error) {
-	cmd := exec.Command(program, args...)
+func Start(logPath string, env []string, binary string, args ...string) (*Process, error) {
+	cmd := exec.Command(binary, args...)
 	cmd.Env, cmd.SysProcAttr = append(os.Environ(), env...), new(syscall.SysProcAttr)
 	return StartCommand(logPath, cmd)
 }

@@ -129,6 +129,7 @@ func TestClusterCheckNamesWhatWindowsNodesLack(t *testing.T) {
 	apply(calico("IPPool", "{cidr: 198.19.0.0/16, ipipMode: Always}"))
 	r.casement("check", "--cluster").fails("^FAIL +cni .*must tolerate", "^ok +kube-proxy", "^FAIL +calico .*IP-in-IP", "^FAIL +calico .*strictAffinity")
 
-	apply(daemonSet("calico-node-windows", "[{operator: Exists}]") + calico("IPPool", "{cidr: 198.19.0.0/16, ipipMode: Never}") + calico("IPAMConfig", "{strictAffinity: true}"))
+	apply(daemonSet("calico-node-windows", "[{operator: Exists}]") +
+		calico("IPPool", "{cidr: 198.19.0.0/16, ipipMode: Never}") + calico("IPAMConfig", "{strictAffinity: true}"))
 	r.casement("check", "--cluster").succeeds("^ok +cni", "^ok +calico")
 }

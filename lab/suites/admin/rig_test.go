@@ -66,10 +66,10 @@ func (r *rig) as(role string) string {
 	return "--kubeconfig=" + path
 }
 
-func (r *rig) command(program string, args ...string) *exec.Cmd {
+func (r *rig) command(binary string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(r.Ctx, r.Patience)
 	r.T.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, program, args...)
+	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Env, cmd.Dir = r.env, r.T.TempDir()
 	return cmd
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func (r *rig) casement(args ...string) (string, error) {
-	cmd := exec.CommandContext(r.Ctx, must(lab.Program(r.Ctx, "casement")), append(args, "--kubeconfig="+r.Kubeconfig)...)
+	cmd := exec.CommandContext(r.Ctx, must(lab.Binary(r.Ctx, "casement")), append(args, "--kubeconfig="+r.Kubeconfig)...)
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }

@@ -121,11 +121,11 @@ func TestEveryFlagIsDocumentedWithItsDefaultAndItsServices(t *testing.T) {
 	t.Parallel()
 	defaults, takers := map[string]string{}, map[string][]string{}
 	for _, service := range []string{"configurator", "csr-approver", "drainer", "watcher", "serve"} {
-		program, args := "casement-"+service, []string{"--help"}
+		binary, args := "casement-"+service, []string{"--help"}
 		if service == "serve" {
-			program, args = "casement", []string{"serve", "--help"}
+			binary, args = "casement", []string{"serve", "--help"}
 		}
-		help := must(exec.CommandContext(t.Context(), must(lab.Program(t.Context(), program)), args...).Output())
+		help := must(exec.CommandContext(t.Context(), must(lab.Binary(t.Context(), binary)), args...).Output())
 		own, _, _ := strings.Cut(wrapped.ReplaceAllString(string(help), " "), "Global Flags:")
 		for _, match := range flagLine.FindAllStringSubmatch(own, -1) {
 			if name := match[1]; name != "--help" && (service != "serve" || takers[name] == nil) {
@@ -162,7 +162,7 @@ func TestTheExamplesInTheDocsAreAccepted(t *testing.T) {
 }
 
 func validate(t *testing.T, manifest []byte) {
-	cmd := exec.CommandContext(t.Context(), must(lab.Program(t.Context(), "casement")), "validate", "-")
+	cmd := exec.CommandContext(t.Context(), must(lab.Binary(t.Context(), "casement")), "validate", "-")
 	cmd.Stdin = bytes.NewReader(manifest)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%s\n%s", out, manifest)

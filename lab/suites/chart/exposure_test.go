@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func metricsPeers(t *testing.T, all manifests, program string) (peers []string) {
-	for _, peer := range decode[networkingv1.NetworkPolicy](t, all, "NetworkPolicy/"+program).Spec.Ingress[0].From {
+func metricsPeers(t *testing.T, all manifests, binary string) (peers []string) {
+	for _, peer := range decode[networkingv1.NetworkPolicy](t, all, "NetworkPolicy/"+binary).Spec.Ingress[0].From {
 		if peer.NamespaceSelector == nil {
 			peers = append(peers, "own")
 		} else {
@@ -33,8 +33,8 @@ func TestMetricsAreOpenOnlyToCasementsNamespaceAndTheMonitoringOne(t *testing.T)
 		"--set=networkPolicy.metricsFrom[0].namespaceSelector.matchLabels.team=sre": {"own", "team=sre"},
 	} {
 		all := render(t, "casement", arg)
-		for _, program := range programs[1:] {
-			equal(t, arg+": who reaches the metrics of "+program, metricsPeers(t, all, program), want)
+		for _, binary := range binaries[1:] {
+			equal(t, arg+": who reaches the metrics of "+binary, metricsPeers(t, all, binary), want)
 		}
 	}
 }

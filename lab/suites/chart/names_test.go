@@ -8,7 +8,7 @@ import (
 	"github.com/casement-project/casement/lab"
 )
 
-var programs = []string{"casement", "casement-watcher", "casement-configurator", "casement-drainer", "casement-csr-approver"}
+var binaries = []string{"casement", "casement-watcher", "casement-configurator", "casement-drainer", "casement-csr-approver"}
 
 func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
 

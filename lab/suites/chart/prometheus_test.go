@@ -31,7 +31,8 @@ func findPrometheus(r *rig) {
 	text, err := helm(r.T, r.Kubeconfig, "install", "casement", chart, "--namespace=casement", "--dry-run=server",
 		"--set=defaultPool.create=false")
 	r.Must(err)
-	if !strings.Contains(text, "kubernetes.io/metadata.name: kube-public") || strings.Contains(text, "kubernetes.io/metadata.name: monitoring") {
+	if !strings.Contains(text, "kubernetes.io/metadata.name: kube-public") ||
+		strings.Contains(text, "kubernetes.io/metadata.name: monitoring") {
 		r.T.Error("the network policies do not admit exactly the namespace of the cluster's Prometheus")
 	}
 }

@@ -193,7 +193,7 @@ func TestMonitoringCarriesThePlainFilesUnchanged(t *testing.T) {
 		}
 	}](t, all, "ServiceMonitor/casement")
 	equal(t, "the ServiceMonitor's label", monitor.Metadata.Labels["release"], "prometheus")
-	for _, name := range programs[1:] {
+	for _, name := range binaries[1:] {
 		service := decode[corev1.Service](t, all, "Service/"+name)
 		equal(t, name+"'s port", service.Spec.Ports[0].Name, monitor.Spec.Endpoints[0].Port)
 		for label, value := range monitor.Spec.Selector.MatchLabels {

@@ -26,7 +26,7 @@ const (
 	chart    = "../../../deploy/helm"
 	registry = "registry.lab.test/casement"
 	natsPort = 14222
-	// wmcoImage has a digest, whose start names its folder.
+	// wmcoImage has a digest, whose start names its directory.
 	wmcoImage = "registry.lab.test/wmco@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 )
 
@@ -39,7 +39,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// helm runs the real program, apart from the user's own Helm settings and cluster. It returns the standard output.
+// helm runs the real binary, apart from the user's own Helm settings and cluster. It returns the standard output.
 func helm(t *testing.T, kubeconfig string, args ...string) (string, error) {
 	home := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), must(toolchain.Path(t.Context(), "helm")), args...)
@@ -95,8 +95,8 @@ func newRig(e *labtest.Env) *rig {
 // images have the layout that the Dockerfile gives them, and that the official NATS image has.
 func images(e *labtest.Env) map[string]pods.Image {
 	all := map[string]pods.Image{wmcoImage: wmco(e)}
-	for _, name := range programs {
-		image := pods.Image{Files: map[string]string{"/" + name: must(lab.Program(e.Ctx, name))}}
+	for _, name := range binaries {
+		image := pods.Image{Files: map[string]string{"/" + name: must(lab.Binary(e.Ctx, name))}}
 		if name == "casement-configurator" {
 			image.Files["/casement-agent.exe"] = e.AgentPath
 		}
@@ -122,7 +122,7 @@ func wmco(e *labtest.Env) pods.Image {
 	cp := must(exec.LookPath("cp"))
 	files := map[string]string{"/usr/bin/cp": cp, "/payload/kube-node/kubelet.exe.tar.gz": e.AgentPath}
 	addPayload(e, files)
-	libraries, _ := exec.CommandContext(e.Ctx, "ldd", cp).Output() // It fails for a static program.
+	libraries, _ := exec.CommandContext(e.Ctx, "ldd", cp).Output() // It fails for a static binary.
 	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1) {
 		files[library] = library
 	}

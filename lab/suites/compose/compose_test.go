@@ -85,18 +85,18 @@ func TestComposeJoinsUpgradesAndRemovesHostsWithLocallyBuiltImages(t *testing.T)
 // project returns docker compose for the checkout's compose.yaml and this lab.
 func (d *docker) project() func(args ...string) string {
 	overrideFile := filepath.Join(d.Dir, "override.yaml")
-	program, err := toolchain.Path(d.Ctx, "docker-compose")
+	binary, err := toolchain.Path(d.Ctx, "docker-compose")
 	d.Must(errors.Join(err, os.WriteFile(overrideFile, fmt.Appendf(nil, override, d.DNS.Addr(), d.Downloads.CAFile), 0o644)))
 	d.env = append(d.env, "ADMIN_KUBECONFIG="+d.Kubeconfig, "COMPOSE_FILE=compose.yaml:"+overrideFile)
 	d.T.Cleanup(func() {
 		if d.T.Failed() {
-			d.T.Log(d.output(program, "logs", "--tail=15"))
+			d.T.Log(d.output(binary, "logs", "--tail=15"))
 		}
-		if _, err := d.output(program, "down", "--volumes"); err != nil {
+		if _, err := d.output(binary, "down", "--volumes"); err != nil {
 			d.T.Error(err)
 		}
 	})
-	return func(args ...string) string { return d.run(program, args...) }
+	return func(args ...string) string { return d.run(binary, args...) }
 }
 
 func (d *docker) checkImages() {

@@ -53,7 +53,8 @@ func isolate(ctx context.Context) error {
 	}
 	// Listing the packages fetches the modules that the images need, and no others.
 	for _, system := range []string{"GOOS=linux", "GOOS=windows"} {
-		if err := toolchain.Run(ctx, "../../..", []string{system}, "go", "list", "-deps", "./cmd/...", "github.com/nats-io/nats-server/v2"); err != nil {
+		err := toolchain.Run(ctx, "../../..", []string{system}, "go", "list", "-deps", "./cmd/...", "github.com/nats-io/nats-server/v2")
+		if err != nil {
 			return err
 		}
 	}
@@ -64,7 +65,7 @@ func isolate(ctx context.Context) error {
 	return err
 }
 
-// daemonScript keeps what dockerd writes outside its own folder from reaching this machine.
+// daemonScript keeps what dockerd writes outside its own directory from reaching this machine.
 // Its relative cgroup parent keeps containers within the caller's limits.
 const daemonScript = `set -e
 cd "$1"
@@ -107,10 +108,10 @@ func startDocker(e *labtest.Env) *docker {
 	return d
 }
 
-// output runs a program in the checkout, against this daemon. It works in a test's clean-up too.
-func (d *docker) output(program string, args ...string) (string, error) {
+// output runs a binary in the checkout, against this daemon. It works in a test's clean-up too.
+func (d *docker) output(binary string, args ...string) (string, error) {
 	var stderr strings.Builder
-	cmd := exec.Command(program, args...)
+	cmd := exec.Command(binary, args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = d.checkout, append(os.Environ(), d.env...), &stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -119,14 +120,14 @@ func (d *docker) output(program string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
-func (d *docker) run(program string, args ...string) string {
+func (d *docker) run(binary string, args ...string) string {
 	d.T.Helper()
-	out, err := d.output(program, args...)
+	out, err := d.output(binary, args...)
 	d.Must(err)
 	return out
 }
 
-// buildStandIns makes images of the real NATS and Prometheus programs, laid out like the official ones, which cannot be pulled.
+// buildStandIns makes images of the real NATS and Prometheus binaries, laid out like the official ones, which cannot be pulled.
 func (d *docker) buildStandIns() {
 	dir := d.T.TempDir()
 	prometheus, err := toolchain.Path(d.Ctx, "prometheus")

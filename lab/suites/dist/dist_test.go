@@ -28,7 +28,7 @@ func TestMain(m *testing.M) { labtest.Main(m, lab.Options{}) }
 
 // inClone runs a command in a fresh clone of the last commit, and then deletes the clone.
 // Its path is always the same, because Go's build cache goes by path.
-func inClone(e *labtest.Env, program string, args ...string) {
+func inClone(e *labtest.Env, binary string, args ...string) {
 	e.T.Helper()
 	checkout, checkoutErr := lab.Checkout()
 	cache, cacheErr := toolchain.CacheDir()
@@ -39,7 +39,7 @@ func inClone(e *labtest.Env, program string, args ...string) {
 	defer os.RemoveAll(dir)
 	e.Must(os.RemoveAll(dir))
 	run(e, "", "git", "clone", "--quiet", checkout, dir)
-	run(e, dir, program, args...)
+	run(e, dir, binary, args...)
 }
 
 func TestServeJoinsAHostFromAReleaseArchive(t *testing.T) {
@@ -56,14 +56,14 @@ func TestServeJoinsAHostFromAReleaseArchive(t *testing.T) {
 		t.Error("the packaged chart does not name this release's images")
 	}
 	run(e, dist, "tar", "-xzf", name+".tar.gz")
-	program := filepath.Join(dist, name, "casement")
-	if got := run(e, "/", program, "version"); got != "casement v1.2.3-test" {
+	binary := filepath.Join(dist, name, "casement")
+	if got := run(e, "/", binary, "version"); got != "casement v1.2.3-test" {
 		t.Errorf("the version is %q", got)
 	}
 	if licenses, err := os.ReadFile(filepath.Join(dist, name, "THIRD_PARTY_LICENSES")); !bytes.Contains(licenses, []byte("github.com/pkg/sftp: LICENSE")) {
 		t.Errorf("the archive lacks its libraries' licences: %v", err)
 	}
-	serveAndJoin(e, program, filepath.Join(dist, name, "casement-agent.exe"))
+	serveAndJoin(e, binary, filepath.Join(dist, name, "casement-agent.exe"))
 }
 
 func TestServeJoinsAHostFromAFreshClonesBuild(t *testing.T) {
@@ -82,7 +82,7 @@ func TestServeJoinsAHostAfterGoInstallWithoutTheWorkspace(t *testing.T) {
 }
 
 // serveAndJoin runs casement serve with no word of where its agent is, and makes sure that a host gets that one.
-func serveAndJoin(e *labtest.Env, program, agent string) {
+func serveAndJoin(e *labtest.Env, binary, agent string) {
 	home, log := e.T.TempDir(), filepath.Join(e.Dir, "logs", "serve.log")
 	pool, err := yaml.Marshal(v1alpha1.WindowsPool{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "WindowsPool"},
@@ -90,7 +90,7 @@ func serveAndJoin(e *labtest.Env, program, agent string) {
 	})
 	e.Must(errors.Join(err, os.WriteFile(filepath.Join(home, "pool.yaml"), pool, 0o600)))
 	serve, err := child.Start(log, nil, "env", "--ignore-environment", "--chdir="+home, "HOME="+home, "KUBECONFIG="+e.Kubeconfig,
-		program, "serve", "--pool=pool.yaml", "--resolver="+e.DNS.Addr(), "--payload-ca-file="+e.Downloads.CAFile,
+		binary, "serve", "--pool=pool.yaml", "--resolver="+e.DNS.Addr(), "--payload-ca-file="+e.Downloads.CAFile,
 		"--nats-address="+e.Address+":14222", "--http-address="+e.Address+":18000", "--admin-listen="+e.Address+":18001")
 	e.Must(err)
 	e.T.Cleanup(func() {
@@ -102,21 +102,21 @@ func serveAndJoin(e *labtest.Env, program, agent string) {
 	host := e.Join(1)[0]
 	shipped, err := os.ReadFile(agent)
 	e.Must(err)
-	programs, err := host.Find(".exe")
+	binaries, err := host.Find(".exe")
 	e.Must(err)
-	if !slices.ContainsFunc(programs, func(path string) bool {
+	if !slices.ContainsFunc(binaries, func(path string) bool {
 		content, _ := host.ReadFile(path)
 		return bytes.Equal(content, shipped)
 	}) {
-		e.T.Errorf("none of %v is %s", programs, agent)
+		e.T.Errorf("none of %v is %s", binaries, agent)
 	}
 	serve.Signal(syscall.SIGTERM)
 	e.Must(serve.Wait())
 }
 
-func run(e *labtest.Env, dir, program string, args ...string) string {
+func run(e *labtest.Env, dir, binary string, args ...string) string {
 	e.T.Helper()
-	cmd := exec.CommandContext(e.Ctx, program, args...)
+	cmd := exec.CommandContext(e.Ctx, binary, args...)
 	cmd.Dir = dir
 	out, err := cmd.CombinedOutput()
 	if err != nil {

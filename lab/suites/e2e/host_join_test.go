@@ -179,12 +179,12 @@ func TestADataRootOnAnotherDriveIsRestrictedExcludedAndCleaned(t *testing.T) {
 	if onC, err := h.Find("kubelet.exe"); len(onC) > 0 || err != nil {
 		t.Errorf("C: has %v: %v", onC, err)
 	}
-	for folder, want := range map[string]string{
+	for dir, want := range map[string]string{
 		`D:\k8s\casement\bin`: host.RestrictedSDDL, `D:\k8s\containerd`: host.RestrictedSDDL, `D:\k8s\kubelet`: host.RestrictedSDDL,
 		`D:\k8s\kubelet\pods`: host.PodVolumesSDDL, `C:\var\log`: host.RestrictedSDDL, `D:\k8s`: simhost.DefaultSDDL,
 	} {
-		if got, err := h.Sim.Host().Files.Security(folder); got != want {
-			t.Errorf("%s has the access list %s, want %s: %v", folder, got, want, err)
+		if got, err := h.Sim.Host().Files.Security(dir); got != want {
+			t.Errorf("%s has the access list %s, want %s: %v", dir, got, want, err)
 		}
 	}
 	if got := slices.Sorted(maps.Keys(h.Sim.List(simhost.Exclusions))); !slices.Equal(got, []string{`D:\k8s\casement\bin`, `D:\k8s\containerd`}) {

@@ -32,7 +32,7 @@ func TestPreflightNamesEveryFaultAtOnceAndChangesNothing(t *testing.T) {
 	e.Must(services.Create(host.ServiceConfig{Name: "docker", Command: []string{`C:\dockerd.exe`}}))
 	before := e.Files(h)
 	h.Sim.Intercept(func(change simhost.Change) error {
-		if !strings.Contains(change.Target, hostfile.Folder) {
+		if !strings.Contains(change.Target, hostfile.Directory) {
 			t.Errorf("a refused host was changed: %s %s", change.Kind, change.Target)
 		}
 		return nil
@@ -49,7 +49,7 @@ func TestPreflightNamesEveryFaultAtOnceAndChangesNothing(t *testing.T) {
 		}
 	}
 	after := e.Files(h)
-	maps.DeleteFunc(after, func(path, _ string) bool { return strings.Contains(path, hostfile.Folder) })
+	maps.DeleteFunc(after, func(path, _ string) bool { return strings.Contains(path, hostfile.Directory) })
 	if diff := cmp.Diff(before, after); diff != "" {
 		t.Errorf("its files differ (-before +after):\n%s", diff)
 	}

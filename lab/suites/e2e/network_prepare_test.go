@@ -43,7 +43,7 @@ func wantCasement(e *labtest.Env, stdin, args string, succeeds bool, words ...st
 func joinAfterPrepare(e *labtest.Env, settings ...string) *lab.Host {
 	h := e.NewHosts(1)[0]
 	h.Sim.Intercept(func(change simhost.Change) error {
-		if !strings.Contains(change.Target, hostfile.Folder) {
+		if !strings.Contains(change.Target, hostfile.Directory) {
 			e.T.Errorf("a waiting host was changed: %s %s", change.Kind, change.Target)
 		}
 		return nil

@@ -181,13 +181,13 @@ func waitEvent(e *labtest.Env, about client.Object, kind string, code reason.Cod
 	return count
 }
 
-// processOf returns the zero value if the program, such as kubelet.exe, does not run.
-func processOf(e *labtest.Env, h *lab.Host, program string) host.Process {
+// processOf returns the zero value if the binary, such as kubelet.exe, does not run.
+func processOf(e *labtest.Env, h *lab.Host, binary string) host.Process {
 	e.T.Helper()
 	processes, err := h.Sim.Host().Processes.List()
 	e.Must(err)
 	for _, process := range processes {
-		if strings.HasSuffix(process.Program, `\`+program) {
+		if strings.HasSuffix(process.Program, `\`+binary) {
 			return process
 		}
 	}

@@ -68,7 +68,7 @@ func TestAPoolTakesCredentialsFromLabelledSecretsAndHostsGetNoDownloadURL(t *tes
 	e.Must(e.Client.Update(e.Ctx, secret))
 	h := e.Join(1)[0]
 	for path := range e.Files(h) {
-		data, _ := h.ReadFile(path) // A folder has no content.
+		data, _ := h.ReadFile(path) // A directory has no content.
 		for _, unwanted := range []string{password, signature, payload.Kubelet.URL, payload.Containerd.URL} {
 			if strings.Contains(string(data), unwanted) {
 				t.Errorf("%s holds %s", path, unwanted)

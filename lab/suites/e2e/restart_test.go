@@ -25,12 +25,12 @@ type hostState struct {
 func stateOf(e *labtest.Env, h *lab.Host) (state hostState) {
 	state.NodeVersion, state.Files = e.Node(h).ResourceVersion, e.Files(h)
 	maps.DeleteFunc(state.Files, func(path, _ string) bool {
-		return strings.HasSuffix(path, ".log") || strings.Contains(path, hostfile.Folder)
+		return strings.HasSuffix(path, ".log") || strings.Contains(path, hostfile.Directory)
 	})
 	processes, err := h.Sim.Host().Processes.List()
 	e.Must(err)
 	for _, process := range processes {
-		if !strings.Contains(process.Program, hostfile.Folder) {
+		if !strings.Contains(process.Program, hostfile.Directory) {
 			state.Processes = append(state.Processes, process)
 		}
 	}

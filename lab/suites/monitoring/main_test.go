@@ -1,5 +1,5 @@
 // Package monitoring holds docs/operations.md to its word, with the real
-// Prometheus, promtool and nats programs.
+// Prometheus, promtool and nats binaries.
 package monitoring
 
 import (

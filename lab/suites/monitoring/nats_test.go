@@ -32,7 +32,7 @@ func TestEveryNATSCommandOfTheManualIsTested(t *testing.T) {
 	}
 }
 
-func TestTheNATSProgramReplaysAHostsHistoryAndFollowsTheBus(t *testing.T) {
+func TestTheNATSBinaryReplaysAHostsHistoryAndFollowsTheBus(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.Join(1)[0]
 	record := e.WindowsHost(h)

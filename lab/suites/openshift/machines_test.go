@@ -221,16 +221,7 @@ func TestOnlyALostKeyAndAConfirmationReplaceMachinesAndOneAtATime(t *testing.T) 
 	for _, h := range hosts {
 		e.Must(e.Ask(e.Ctx, e.WaitReason(h, reason.AwaitingReplacement), v1alpha1.ActionConfirmReplacement, "true"))
 	}
-	var waiting *v1alpha1.WindowsHost
-	e.Eventually("one Machine to go and one to wait", func() error {
-		for i, h := range hosts {
-			record, err := e.Record(e.Ctx, h)
-			if waiting = record; err == nil && record.Status.Reason == reason.AwaitingReplacement && record.Status.Retry != nil && record.Status.Retry.Attempts >= 3 {
-				return e.CheckGone(e.Ctx, hosts[1-i])
-			}
-		}
-		return errors.New("none has waited through three logins")
-	})
+	waiting := waitForOneToGo(e, hosts)
 	waitTold(e, waiting.Name, reason.AwaitingReplacement)
 	told, logged := timesTold(e, waiting.Name, reason.AwaitingReplacement), strings.Count(e.Replicas(lab.Watcher)[0].Log(), "is not replaced because")
 	// Each host has waited twice, and each wait is told once.
@@ -267,4 +258,20 @@ func TestUserDataIsKeptButNeverRewrittenForTheSameKey(t *testing.T) {
 	}
 	e.Must(e.Client.Delete(e.Ctx, secret))
 	e.Eventually("the user data to be written again", current)
+}
+
+// waitForOneToGo returns the host of the two that is still waiting once the other has gone.
+func waitForOneToGo(e *labtest.Env, hosts []*lab.Host) *v1alpha1.WindowsHost {
+	var waiting *v1alpha1.WindowsHost
+	e.Eventually("one Machine to go and one to wait", func() error {
+		for i, h := range hosts {
+			record, err := e.Record(e.Ctx, h)
+			if waiting = record; err == nil && record.Status.Reason == reason.AwaitingReplacement &&
+				record.Status.Retry != nil && record.Status.Retry.Attempts >= 3 {
+				return e.CheckGone(e.Ctx, hosts[1-i])
+			}
+		}
+		return errors.New("none has waited through three logins")
+	})
+	return waiting
 }

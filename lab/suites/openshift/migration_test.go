@@ -125,8 +125,8 @@ func pidOf(h *lab.Host, service string) int {
 	return status.PID
 }
 
-func filesIn(e *labtest.Env, h *lab.Host, folder string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.Files(h))), func(path string) bool { return !strings.HasPrefix(path, folder) })
+func filesIn(e *labtest.Env, h *lab.Host, dir string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.Files(h))), func(path string) bool { return !strings.HasPrefix(path, dir) })
 }
 
 // The platform is Azure, for its cloud-node-manager.

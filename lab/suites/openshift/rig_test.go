@@ -47,7 +47,8 @@ func newMachineSet(e *labtest.Env, replicas int32, hold string) machineSet {
 			if err == nil {
 				err = e.Client.List(ctx, &hosts)
 			}
-			if len(machines) > 0 || slices.ContainsFunc(hosts.Items, func(h v1alpha1.WindowsHost) bool { return h.RemovedByOwner() && h.PoolName() == e.Pool }) {
+			isMachine := func(h v1alpha1.WindowsHost) bool { return h.RemovedByOwner() && h.PoolName() == e.Pool }
+			if len(machines) > 0 || slices.ContainsFunc(hosts.Items, isMachine) {
 				return fmt.Errorf("MachineSet %s has left Machines or hosts behind", s.set.Name)
 			}
 			return err

@@ -61,17 +61,19 @@ func (a *approverRig) metric(name string, values ...string) (sum float64) {
 }
 
 // answer plays the watcher.
-func (a *approverRig) answer(vouch func(*casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse) {
-	check(a.t, bus.Serve(a.t.Context(), a.watcher, bus.Authorize, "", func(_ context.Context, _ bus.User, q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
+func (a *approverRig) answer(authorize func(*casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse) {
+	check(a.t, bus.Serve(a.t.Context(), a.watcher, bus.Authorize, "", func(
+		_ context.Context, _ bus.User, q *casementv1.AuthorizeRequest,
+	) *casementv1.AuthorizeResponse {
 		a.questions.add(q)
-		return vouch(q)
+		return authorize(q)
 	}))
 }
 
 // fleet maps each of Casement's nodes to the credential ids, names and addresses that are its own.
 type fleet map[string][]string
 
-func (f fleet) vouch(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
+func (f fleet) authorize(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 	own, known := f[q.GetNodeName()]
 	if !known {
 		return &casementv1.AuthorizeResponse{}

@@ -18,7 +18,7 @@ const oldestPending = "casement_csr_oldest_pending_seconds"
 func TestCertificatesAreIssuedWithNoNodeAndNoDNS(t *testing.T) {
 	a := newApproverRig(t, 1)
 	token, id := joinToken(t)
-	a.answer(fleet{"win-1": {id, "win-1"}}.vouch)
+	a.answer(fleet{"win-1": {id, "win-1"}}.authorize)
 	first := a.submit(token, ask{signer: clientSigner, node: "win-1"})
 	serving := a.submit(asNode("win-1"), ask{signer: servingSigner, node: "win-1", names: []string{"win-1"}})
 	for kind, csr := range map[string]*certificatesv1.CertificateSigningRequest{"join": first, "serving": serving} {
@@ -41,7 +41,7 @@ func TestCertificatesAreIssuedWithNoNodeAndNoDNS(t *testing.T) {
 func TestNoNodePassesForAnother(t *testing.T) {
 	a := newApproverRig(t, 1)
 	token, id := joinToken(t)
-	a.answer(fleet{"win-1": {id, "win-1", "192.0.2.1"}, "win-10": {"win-10", "192.0.2.10"}}.vouch)
+	a.answer(fleet{"win-1": {id, "win-1", "192.0.2.1"}, "win-10": {"win-10", "192.0.2.10"}}.authorize)
 	a.want(a.submit(token, ask{signer: clientSigner, node: "win-10"}), "Denied: CredentialMismatch")
 	a.want(a.submit(token, ask{signer: clientSigner, node: "linux-1"}), "Denied: CredentialMismatch")
 	a.want(a.submit(asNode("win-1"), ask{signer: servingSigner, node: "win-1", names: []string{"win-1", "kubernetes.default"}}), "Denied: NameNotOwned")
@@ -54,7 +54,7 @@ func TestNoNodePassesForAnother(t *testing.T) {
 func TestAFaultyJoinRequestDoesNotSpendItsToken(t *testing.T) {
 	a := newApproverRig(t, 1)
 	token, id := joinToken(t)
-	a.answer(fleet{"win-1": {id, "win-1"}}.vouch)
+	a.answer(fleet{"win-1": {id, "win-1"}}.authorize)
 	a.want(a.submit(token, ask{signer: clientSigner, node: "win-1", names: []string{"win-1"}}), "Denied: RequestMalformed")
 	a.want(a.submit(token, ask{signer: servingSigner, node: "win-1", names: []string{"win-1"}}), "Denied: RequestMalformed")
 	// The approver has no right to decide for other signers.
@@ -69,7 +69,7 @@ func TestAFaultyJoinRequestDoesNotSpendItsToken(t *testing.T) {
 func TestSeveralNamesAreApprovedAndOthersRequestsLeftAlone(t *testing.T) {
 	a := newApproverRig(t, 1)
 	names := []string{"win-1", "win-1.lab.test", "192.0.2.1", "2001:db8::1"}
-	a.answer(fleet{"win-1": names}.vouch)
+	a.answer(fleet{"win-1": names}.authorize)
 	others := []*certificatesv1.CertificateSigningRequest{
 		a.submit(shared.Cluster.REST, ask{signer: servingSigner, node: "win-1", names: names}),
 		a.submit(asNode("win-1"), ask{signer: "example.com/network", node: "win-1"}),
@@ -90,7 +90,7 @@ func TestSeveralNamesAreApprovedAndOthersRequestsLeftAlone(t *testing.T) {
 
 func TestReplicasDecideEachRequestOnceForEitherKeyType(t *testing.T) {
 	a := newApproverRig(t, 3)
-	a.answer(fleet{"win-1": {"win-1"}}.vouch)
+	a.answer(fleet{"win-1": {"win-1"}}.authorize)
 	const count = 10
 	for i := range count {
 		a.want(a.submit(asNode("win-1"), ask{signer: servingSigner, node: "win-1", names: []string{"win-1"}, rsa: i < 2}), approved)
@@ -110,7 +110,7 @@ func TestARivalsDecisionStands(t *testing.T) {
 	rivalDone := make(chan struct{})
 	a.answer(func(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 		<-rivalDone
-		return fleet{"win-1": {"win-1"}}.vouch(q)
+		return fleet{"win-1": {"win-1"}}.authorize(q)
 	})
 	request := ask{signer: servingSigner, node: "win-1", names: []string{"win-1"}}
 	contested := a.submit(asNode("win-1"), request)
@@ -141,7 +141,7 @@ func TestRequestsWaitForTheWatcherAndNotForEachOther(t *testing.T) {
 		} else if q.GetNodeName() == "win-1" && !recovered.Load() {
 			return &casementv1.AuthorizeResponse{Error: "not the leader yet"}
 		}
-		return fleet{"win-1": {id}, "win-2": {"win-2"}}.vouch(q)
+		return fleet{"win-1": {id}, "win-2": {"win-2"}}.authorize(q)
 	})
 	for range 30 {
 		a.submit(asNode("silent"), ask{signer: servingSigner, node: "silent", names: []string{"silent"}})
@@ -158,9 +158,9 @@ func TestARequestIsDecidedOnceTheWatcherLearnsOfItsNode(t *testing.T) {
 	var asked atomic.Int32
 	a.answer(func(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
 		if asked.Add(1) == 1 {
-			return fleet{}.vouch(q)
+			return fleet{}.authorize(q)
 		}
-		return fleet{"win-1": {"win-1"}}.vouch(q)
+		return fleet{"win-1": {"win-1"}}.authorize(q)
 	})
 	a.want(a.submit(asNode("win-1"), ask{signer: servingSigner, node: "win-1", names: []string{"win-1"}}), approved)
 }

@@ -104,7 +104,7 @@ func TestDrainWaitsForPodsOnALiveNode(t *testing.T) {
 	d.wantOutcome("DrainFailed: after 5s, pod " + d.name + "/web has not ended")
 }
 
-func TestDrainObeysThePoolsRulesBeforeEvictingAnything(t *testing.T) {
+func TestDrainFollowsThePoolsRulesBeforeEvictingAnything(t *testing.T) {
 	d := newDrainRig(t, corev1.ConditionTrue)
 	pods := []*corev1.Pod{
 		d.runPod("a-plain"),

@@ -172,7 +172,7 @@ func TestTheKeyIsReadForEveryJob(t *testing.T) {
 	r.succeeds(probe, m.job())
 }
 
-func TestKeysFromTheCallerReplaceTheFolder(t *testing.T) {
+func TestKeysFromTheCallerReplaceTheDirectory(t *testing.T) {
 	private, public, err := sshd.NewKey(sshd.ECDSA)
 	check(err)
 	r := newRig(t, func(_ *configurator.Config, deps *configurator.Deps) {

@@ -50,7 +50,7 @@ type machine struct {
 func (r *rig) newMachine() *machine {
 	m := &machine{rig: r, address: fmt.Sprintf("127.%d.%d.%d", 200+rand.N(50), rand.N(256), 1+rand.N(254))}
 	m.link = link.New(link.Config{Address: netip.AddrPortFrom(netip.MustParseAddr(m.address), sshPort), Dial: m.dial})
-	m.Machine = must(simhost.New(simhost.Config{Root: r.TempDir(), Programs: m.program, OnPower: func(on bool) {
+	m.Machine = must(simhost.New(simhost.Config{Root: r.TempDir(), Programs: m.binary, OnPower: func(on bool) {
 		check(m.link.Set(map[bool]link.State{true: link.Up, false: link.Refusing}[on]))
 	}}))
 	m.server = &sshd.Server{Machine: sshMachine{m.Host().Files, m.Machine}, OnCommand: func(text string) { fmt.Fprintln(&m.commands, text) }}
@@ -71,13 +71,13 @@ func (m *machine) dial(net.Conn) (net.Conn, error) {
 	return near, nil
 }
 
-// program refuses a file with any byte changed.
-func (m *machine) program(path string, _ []byte) simhost.Program {
+// binary refuses a file with any byte changed.
+func (m *machine) binary(path string, _ []byte) simhost.Program {
 	content, _ := os.ReadFile(m.LocalPath(path))
 	switch impostor := m.impostor.Load(); {
-	case bytes.Equal(content, kubeletProgram):
+	case bytes.Equal(content, kubeletBinary):
 		return func(ctx context.Context, _ *simhost.Process) int { <-ctx.Done(); return 0 }
-	case !bytes.Equal(content, agentProgram):
+	case !bytes.Equal(content, agentBinary):
 		return nil
 	case impostor != nil:
 		return *impostor
@@ -89,7 +89,7 @@ func runAgent(ctx context.Context, p *simhost.Process) int {
 	return agent.Main(ctx, p.Host, p.Args, p.Output)
 }
 
-func (m *machine) replaceAgent(program simhost.Program) { m.impostor.Store(&program) }
+func (m *machine) replaceAgent(binary simhost.Program) { m.impostor.Store(&binary) }
 
 // holdAgent keeps every run of the agent from beginning until release is called.
 func (m *machine) holdAgent() (release func()) {
@@ -139,12 +139,12 @@ func (m *machine) authorize(keys ...ssh.PublicKey) {
 }
 
 func (m *machine) inInbox(name string) string {
-	return m.account.Profile + `\` + hostfile.Folder + `\` + name
+	return m.account.Profile + `\` + hostfile.Directory + `\` + name
 }
 
-// inbox lists the exchange folder, or says that there is none.
+// inbox lists the exchange directory, or says that there is none.
 func (m *machine) inbox() string {
-	entries, err := os.ReadDir(m.LocalPath(m.account.Profile + `\` + hostfile.Folder))
+	entries, err := os.ReadDir(m.LocalPath(m.account.Profile + `\` + hostfile.Directory))
 	if err != nil {
 		return noInbox
 	}
@@ -195,7 +195,8 @@ func (m *machine) jobWithPlan() *casementv1.HostAssignment {
 		NodeName: "win-1",
 		Folders:  []*casementv1.Folder{{Path: `C:\k`, Restricted: true, Disposal: casementv1.Disposal_DISPOSAL_PURGE}},
 		Components: []*casementv1.Component{{
-			Name: "kubelet", Url: "file://" + m.rig.dir + "/kubelet.exe", Sha256: digest(kubeletProgram), Files: []string{"kubelet.exe"}, Folder: `C:\k\bin`,
+			Name: "kubelet", Url: "file://" + m.rig.dir + "/kubelet.exe", Sha256: digest(kubeletBinary),
+			Files: []string{"kubelet.exe"}, Folder: `C:\k\bin`,
 		}},
 		Services: []*casementv1.Service{{Name: "kubelet", Program: kubeletPath, LogPath: `C:\k\kubelet.log`}},
 		Kubelet: &casementv1.Kubelet{

@@ -34,11 +34,11 @@ func TestAJoinTakesFiveCommandsAndReportsInFull(t *testing.T) {
 	equal(r, "login key", probed.GetLoginKey(), ssh.FingerprintSHA256(r.key))
 	equal(r, "address", probed.GetDialedAddress(), m.address)
 	equal(r, "skew", probed.GetClockSkew().AsDuration().Round(time.Minute), -time.Hour)
-	equal(r, "payload", probed.GetPayloadBytes(), int64(len(kubeletProgram)))
-	equal(r, "the probe sent the agent and no plan", probed.GetBytesSent(), int64(len(agentProgram)))
+	equal(r, "payload", probed.GetPayloadBytes(), int64(len(kubeletBinary)))
+	equal(r, "the probe sent the agent and no plan", probed.GetBytesSent(), int64(len(agentBinary)))
 	equal(r, "MiB staged", staged.GetBytesSent()>>20, 1)
 	equal(r, "healthy", activated.GetFacts().GetHealthy(), true)
-	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletProgram), true)
+	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletBinary), true)
 	equal(r, "inbox", m.inbox(), agentName)
 	equal(r, "progress was told", strings.Contains(r.events.String(), "sent 1.0 of 1.0 MiB: kubelet.exe"), true)
 	m.awaitNoConnection()
@@ -97,10 +97,10 @@ func TestNothingTravelsThroughStandardInput(t *testing.T) {
 	m := r.newMachine()
 	m.server.Change(func(b *sshd.Behaviour) { b.PowerShell, b.StallStdin = true, true })
 	m.join()
-	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletProgram), true)
+	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletBinary), true)
 }
 
-func TestProgramsOutliveTheSSHSession(t *testing.T) {
+func TestBinariesOutliveTheSSHSession(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	_, _, activated := m.join()
@@ -208,7 +208,7 @@ func TestSecretsReachNoLogOrEvent(t *testing.T) {
 	}
 }
 
-func TestAnErrandBringsBackALogAsPlainText(t *testing.T) {
+func TestAnAdHocJobBringsBackALogAsPlainText(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
 	m.join()
@@ -239,7 +239,7 @@ func TestAWrongPayloadIsRefusedBeforeAnyConnection(t *testing.T) {
 	m := r.newMachine()
 	job := m.jobWithPlan()
 	job.Request.Plan.Components[0].Sha256 = digest([]byte("another"))
-	r.fails(probe, job, reason.ChecksumMismatch, "kubelet", digest(kubeletProgram))
+	r.fails(probe, job, reason.ChecksumMismatch, "kubelet", digest(kubeletBinary))
 	r.fails(stage, job, reason.ChecksumMismatch)
 	job.Request.Plan.Components[0].Url += ".absent"
 	r.fails(stage, job, reason.PayloadUnavailable)
@@ -263,7 +263,7 @@ func TestRemovalAndChecksLeaveNoInbox(t *testing.T) {
 	r.fails(remove, stale, reason.StaleRequest)
 	equal(r, "inbox after a refused removal", m.inbox(), agentName)
 
-	// Antivirus holds a file until the first attempt to delete the folder has failed.
+	// Antivirus holds a file until the first attempt to delete the directory has failed.
 	m.write(m.inInbox("held.part"), nil)
 	unlock := m.LockFile(m.inInbox("held.part"))
 	removing := r.start(remove, m.job())

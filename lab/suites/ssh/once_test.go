@@ -32,7 +32,7 @@ func TestAPayloadIsDownloadedAndCompressedOnceForAllHosts(t *testing.T) {
 	late := r.newMachine()
 	r.succeeds(stage, late.jobWithPlan())
 	now := must(os.Stat(blobs[0]))
-	equal(r, "the kubelet is in place", late.holds(kubeletPath, kubeletProgram), true)
+	equal(r, "the kubelet is in place", late.holds(kubeletPath, kubeletBinary), true)
 	equal(r, "the compressed file is the first one", os.SameFile(first, now) && first.ModTime().Equal(now.ModTime()), true)
 	equal(r, "downloads_total", r.metric("downloads_total"), 1)
 }
@@ -40,7 +40,7 @@ func TestAPayloadIsDownloadedAndCompressedOnceForAllHosts(t *testing.T) {
 func TestAfterAnInterruptionOnlyWhatWasNotVerifiedIsSentAgain(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
-	small := program("small", 100<<10)
+	small := binary("small", 100<<10)
 	job := func() *casementv1.HostAssignment {
 		a := m.jobWithPlan()
 		a.Request.Plan.Components = append(a.Request.Plan.Components, &casementv1.Component{
@@ -57,7 +57,7 @@ func TestAfterAnInterruptionOnlyWhatWasNotVerifiedIsSentAgain(t *testing.T) {
 		return runAgent(ctx, p)
 	})
 	r.fails(stage, job(), reason.ConnectionLost)
-	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletProgram), true)
+	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletBinary), true)
 	equal(r, "a blob is left", strings.Contains(m.inbox(), ".zst"), false)
 
 	m.impostor.Store(nil)

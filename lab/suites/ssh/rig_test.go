@@ -43,14 +43,14 @@ const (
 	patience = 2 * time.Minute
 )
 
-// The programs of a test host. Each takes many SFTP packets.
+// The binaries of a test host. Each takes many SFTP packets.
 var (
-	agentProgram   = program("agent", 300<<10)
-	kubeletProgram = program("kubelet", 1<<20)
-	agentName      = hostfile.Agent(digest(agentProgram))
+	agentBinary   = binary("agent", 300<<10)
+	kubeletBinary = binary("kubelet", 1<<20)
+	agentName     = hostfile.Agent(digest(agentBinary))
 )
 
-func program(name string, size int) []byte {
+func binary(name string, size int) []byte {
 	content := make([]byte, size)
 	_, _ = rand.Read(content)
 	copy(content, "MZ "+name)
@@ -85,12 +85,12 @@ func newRig(t *testing.T, options ...func(*configurator.Config, *configurator.De
 	r.dns = must(dns.Listen("127.0.0.1:0"))
 	t.Cleanup(r.dns.Close)
 	r.key = r.newKey("private-key.pem", sshd.Ed25519)
-	r.write("kubelet.exe", kubeletProgram)
+	r.write("kubelet.exe", kubeletBinary)
 
 	var config configurator.Config
 	config.AddFlags(pflag.NewFlagSet("", pflag.PanicOnError))
 	config.KeyDir, config.CacheDir, config.Resolver = r.dir, filepath.Join(r.dir, "cache"), r.dns.Addr()
-	config.Agent = r.write("casement-agent.exe", agentProgram)
+	config.Agent = r.write("casement-agent.exe", agentBinary)
 	log := slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	deps := configurator.Deps{NATS: r.startBus(log), Log: log, Metrics: r.metrics}
 	for _, option := range options {
@@ -161,7 +161,7 @@ func (r *rig) start(verb casementv1.Verb, assignment *casementv1.HostAssignment)
 	return r.startFor("", verb, assignment)
 }
 
-// startFor makes the job an errand if it is given a replica.
+// startFor makes it an ad-hoc job if it is given a replica.
 func (r *rig) startFor(replica string, verb casementv1.Verb, assignment *casementv1.HostAssignment) func() *casementv1.Outcome {
 	operation, outcome := rand.Text(), make(chan *casementv1.Outcome, 1)
 	r.assignments.Store(operation, assignment)

@@ -38,11 +38,11 @@ func TestACutAtAnyStepLeavesNoHalfFileAndTheRetryFinishes(t *testing.T) {
 			cut, b.CutAtStep = b.CutAtStep == 0, 0
 			equal(r, "renames that delete their target first", 1-b.CutRenames, 0)
 		})
-		if strings.Contains(m.inbox(), agentName) && !m.holds(m.inInbox(agentName), agentProgram) {
+		if strings.Contains(m.inbox(), agentName) && !m.holds(m.inInbox(agentName), agentBinary) {
 			t.Errorf("a cut at step %d left half an agent", step)
 		}
 		r.succeeds(stage, m.jobWithPlan())
-		equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletProgram), true)
+		equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletBinary), true)
 		if !cut && step < 10 {
 			t.Errorf("a stage had only %d steps", step)
 		}
@@ -74,14 +74,14 @@ func TestUploadsFitOldServersAndDamageIsSentAgain(t *testing.T) {
 	m := r.newMachine()
 	// The first probe's request is empty, so only the agent can be damaged. Each file opened counts.
 	m.server.Change(func(b *sshd.Behaviour) { b.Old, b.CorruptUploads = true, 2 })
-	equal(r, "the agent was sent again", r.succeeds(probe, m.firstContact()).GetBytesSent() > int64(len(agentProgram)), true)
-	equal(r, "the agent is whole", m.holds(m.inInbox(agentName), agentProgram), true)
+	equal(r, "the agent was sent again", r.succeeds(probe, m.firstContact()).GetBytesSent() > int64(len(agentBinary)), true)
+	equal(r, "the agent is whole", m.holds(m.inInbox(agentName), agentBinary), true)
 
 	m.corruptBlobs(1000)
 	equal(r, "commands before giving up", r.fails(stage, m.jobWithPlan(), reason.UploadFailed, "kubelet.exe arrived damaged").GetCommands(), 4)
 	m.corruptBlobs(1)
 	equal(r, "commands", r.succeeds(stage, m.jobWithPlan()).GetCommands(), 3)
-	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletProgram), true)
+	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletBinary), true)
 }
 
 func TestADamagedRequestIsSentAgainAndNeverCarriedOut(t *testing.T) {
@@ -109,10 +109,10 @@ func TestAnAgentThatAlwaysArrivesDamagedNeverRuns(t *testing.T) {
 func TestADamagedAgentIsReplaced(t *testing.T) {
 	r := newRig(t)
 	m := r.newMachine()
-	for _, damaged := range [][]byte{agentProgram[:1000], flipped(agentProgram)} {
+	for _, damaged := range [][]byte{agentBinary[:1000], flipped(agentBinary)} {
 		m.write(m.inInbox(agentName), damaged)
 		r.succeeds(probe, m.job())
-		equal(r, "the agent is whole", m.holds(m.inInbox(agentName), agentProgram), true)
+		equal(r, "the agent is whole", m.holds(m.inInbox(agentName), agentBinary), true)
 		equal(r, "inbox", m.inbox(), agentName)
 	}
 }
@@ -143,7 +143,7 @@ func TestAFinishedFileIsNotSentAgainAfterACut(t *testing.T) {
 	r.fails(stage, m.jobWithPlan(), reason.ConnectionLost)
 	m.impostor.Store(nil)
 	equal(r, "KiB sent", r.succeeds(stage, m.jobWithPlan()).GetBytesSent()>>10, 0)
-	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletProgram), true)
+	equal(r, "the kubelet is in place", m.holds(kubeletPath, kubeletBinary), true)
 }
 
 func TestALinkCutInAnUploadIsALostConnection(t *testing.T) {
@@ -168,7 +168,7 @@ func TestStaleFilesAndOlderAgentsAreTidied(t *testing.T) {
 	m := r.newMachine()
 	yesterday := time.Now().Add(-24 * time.Hour)
 	for _, name := range []string{agentName, "agent-0123456789abcdef.exe", "a.request", "b.result", "c.part", "d.zst", "notes.txt"} {
-		m.write(m.inInbox(name), bytes.Clone(agentProgram))
+		m.write(m.inInbox(name), bytes.Clone(agentBinary))
 		check(os.Chtimes(m.LocalPath(m.inInbox(name)), yesterday, yesterday))
 	}
 	m.write(m.inInbox("fresh.request"), nil)

@@ -71,7 +71,7 @@ func midJoin(p *pool) func() {
 	return func() { p.settle(staging, activating) }
 }
 
-// midDrain has a disruption budget keep an upgrade's drain open.
+// midDrain has a PodDisruptionBudget keep an upgrade's drain open.
 func midDrain(p *pool) func() {
 	h := p.join()
 	workload := p.Deploy(1, nil)

@@ -86,10 +86,10 @@ func (p *pool) hold(h *lab.Host, verb, kind, target string) (wait func()) {
 		}
 		return nil
 	})
-	var program string
+	var binary string
 	p.held = append(p.held, func() {
 		h.Sim.Intercept(nil)
-		kill(h, program)
+		kill(h, binary)
 		close(ended)
 		if record := p.WindowsHost(h); record.Status.Task == nil {
 			p.T.Fatalf("the release left no task to finish: %s", lab.Describe(record))
@@ -100,18 +100,18 @@ func (p *pool) hold(h *lab.Host, verb, kind, target string) (wait func()) {
 		ctx, cancel := context.WithTimeout(p.Ctx, p.Patience)
 		defer cancel()
 		select {
-		case program = <-reached:
+		case binary = <-reached:
 		case <-ctx.Done():
 			p.T.Fatalf("%s on %s never came to %s %s", verb, h.Name, kind, target)
 		}
 	}
 }
 
-func kill(h *lab.Host, program string) {
+func kill(h *lab.Host, binary string) {
 	processes := h.Sim.Host().Processes
 	running, _ := processes.List()
 	for _, process := range running {
-		if process.Program == program {
+		if process.Program == binary {
 			_ = processes.Kill(process.PID)
 		}
 	}

@@ -92,7 +92,7 @@ func render(e *labtest.Env, h *lab.Host, edit variant) (*pb.Plan, []*pb.File) {
 	return p, slices.Concat(p.GetFiles(), p.GetLive().GetFiles(), p.GetOverlay().GetTemplates())
 }
 
-func TestEveryRenderedConfigIsOneThatItsProgramUnderstands(t *testing.T) {
+func TestEveryRenderedConfigIsOneThatItsBinaryUnderstands(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.NewHost(lab.HostOptions{})
 	for name, edit := range map[string]variant{
@@ -216,7 +216,7 @@ func (c checker) tool(name string) string {
 	return path
 }
 
-// run runs the real program of a service, with the plan's arguments and then more.
+// run runs the real binary of a service, with the plan's arguments and then more.
 func (c checker) run(service string, more ...string) (string, error) {
 	i := slices.IndexFunc(c.plan.GetServices(), func(s *pb.Service) bool { return s.GetName() == service })
 	return c.host.Wine.Run(c.Ctx, c.tool(service+".exe"), slices.Concat(c.plan.GetServices()[i].GetArgs(), more)...)

@@ -91,7 +91,8 @@ func TestTheRealContainerdTakesOurMirrorsAndNetwork(t *testing.T) {
 	var asked mirrors
 	first, second := asked.start(e, h, "first"), asked.start(e, h, "second")
 	e.Must(e.Client.Create(e.Ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool, Labels: lab.UsableByPools()}, Type: corev1.SecretTypeDockerConfigJson,
+		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool, Labels: lab.UsableByPools()},
+		Type:       corev1.SecretTypeDockerConfigJson,
 		StringData: map[string]string{corev1.DockerConfigJsonKey: `{"auths": {"` + second.URL + `": {"username": "u", "password": "secret"}}}`},
 	}))
 	e.SetPool(func(pool *v1alpha1.PoolSpec) {

@@ -43,18 +43,18 @@ func TestTheContractHoldsUnderWine(t *testing.T) {
 	checkUnchanged(e, h, before)
 }
 
-func TestTheAgentsOwnTestsPassAsWindowsPrograms(t *testing.T) {
+func TestTheAgentsOwnTestsPassAsWindowsBinaries(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.NewHost(lab.HostOptions{})
 	// The contract suite has its own test above.
 	packages := []string{"./agent", "./agent/internal/...", "./agent/winpath"}
 	build := append([]string{"test", "-c", "-vet=off", "-o", h.Path(`C:\tests`) + "/"}, packages...)
 	e.Must(toolchain.Run(e.Ctx, checkout(e), []string{"CGO_ENABLED=0", "GOOS=windows", "GOARCH=amd64"}, "go", build...))
-	programs, err := h.Find(".test.exe")
-	if e.Must(err); len(programs) == 0 {
+	binaries, err := h.Find(".test.exe")
+	if e.Must(err); len(binaries) == 0 {
 		t.Fatal("no test was built")
 	}
-	for _, program := range programs {
+	for _, program := range binaries {
 		output, err := h.Wine.Run(e.Ctx, program, "-test.v")
 		checkPassed(t, output, err)
 	}

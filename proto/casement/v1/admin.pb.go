@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// HostAction is what a person may ask of a host.
+// HostAction is what an administrator may ask of a host.
 type HostAction int32
 
 const (
@@ -100,7 +100,7 @@ func (HostAction) EnumDescriptor() ([]byte, []int) {
 	return file_casement_v1_admin_proto_rawDescGZIP(), []int{0}
 }
 
-// PoolAction is what a person may ask of a pool.
+// PoolAction is what an administrator may ask of a pool.
 type PoolAction int32
 
 const (
@@ -158,7 +158,7 @@ const (
 	Effect_EFFECT_UNSPECIFIED Effect = 0
 	Effect_EFFECT_JOIN        Effect = 1
 	Effect_EFFECT_LEAVE       Effect = 2
-	// It would leave, but the mass-removal guard waits for a person.
+	// It would leave, but the mass-removal guard waits for an administrator.
 	Effect_EFFECT_HELD  Effect = 3
 	Effect_EFFECT_DRAIN Effect = 4
 	// It is drained and rebooted.

@@ -378,7 +378,7 @@ type Checks struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The URL whose host and port the host must be able to reach.
 	ApiServer string `protobuf:"bytes,1,opt,name=api_server,json=apiServer,proto3" json:"api_server,omitempty"`
-	// The drive or folder whose free space is wanted.
+	// The drive or directory whose free space is wanted.
 	DataRoot string `protobuf:"bytes,2,opt,name=data_root,json=dataRoot,proto3" json:"data_root,omitempty"`
 	// How the platform names its nodes. Absent when the host name will do.
 	Naming *Naming `protobuf:"bytes,3,opt,name=naming,proto3" json:"naming,omitempty"`
@@ -806,7 +806,7 @@ type Facts struct {
 	// How many repairs the resident agent has ever made, and the last few, oldest first.
 	RepairCount uint64   `protobuf:"varint,22,opt,name=repair_count,json=repairCount,proto3" json:"repair_count,omitempty"`
 	Repairs     []string `protobuf:"bytes,23,rep,name=repairs,proto3" json:"repairs,omitempty"`
-	// The resident agent is another program than the one that gathered these facts.
+	// The resident agent is another binary than the one that gathered these facts.
 	AgentOutdated bool `protobuf:"varint,24,opt,name=agent_outdated,json=agentOutdated,proto3" json:"agent_outdated,omitempty"`
 	// Present when the request had checks.
 	Checks *CheckResults `protobuf:"bytes,25,opt,name=checks,proto3" json:"checks,omitempty"`

@@ -383,7 +383,7 @@ func (x *Progress) GetUnit() string {
 	return ""
 }
 
-// Action is something that a person asked for.
+// Action is something that an administrator asked for.
 type Action struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`

@@ -22,7 +22,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Disposal says what removing the host does to a folder.
+// Disposal says what removing the host does to a directory.
 type Disposal int32
 
 const (
@@ -464,7 +464,7 @@ type Folder struct {
 	// Only SYSTEM and Administrators may use it.
 	Restricted bool     `protobuf:"varint,2,opt,name=restricted,proto3" json:"restricted,omitempty"`
 	Disposal   Disposal `protobuf:"varint,3,opt,name=disposal,proto3,enum=casement.v1.Disposal" json:"disposal,omitempty"`
-	// With restricted: nobody else may list it, but containers' users may use the folders made in it.
+	// With restricted: nobody else may list it, but containers' users may use the directories made in it.
 	PodVolumes    bool `protobuf:"varint,4,opt,name=pod_volumes,json=podVolumes,proto3" json:"pod_volumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -689,7 +689,7 @@ func (x *File) GetSecret() bool {
 	return false
 }
 
-// Service is a console program that the agent runs as a Windows service, capturing its output.
+// Service is a console application that the agent runs as a Windows service, capturing its output.
 type Service struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -698,7 +698,7 @@ type Service struct {
 	// NAME=value, added to the machine's environment. A PATH entry is put before the machine's.
 	Env       []string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty"`
 	DependsOn []string `protobuf:"bytes,5,rep,name=depends_on,json=dependsOn,proto3" json:"depends_on,omitempty"`
-	// Files that the program reads only when it starts: changing one restarts it.
+	// Files that the binary reads only when it starts: changing one restarts it.
 	ConfigFiles []string `protobuf:"bytes,6,rep,name=config_files,json=configFiles,proto3" json:"config_files,omitempty"`
 	LogPath     string   `protobuf:"bytes,7,opt,name=log_path,json=logPath,proto3" json:"log_path,omitempty"`
 	// When set, the service is healthy only while a container runtime answers on this named pipe.

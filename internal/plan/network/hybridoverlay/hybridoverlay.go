@@ -1,4 +1,4 @@
-// Package hybridoverlay is the network mode for OVN-Kubernetes on OpenShift, with the programs of WMCO's payload.
+// Package hybridoverlay is the network mode for OVN-Kubernetes on OpenShift, with the binaries of WMCO's payload.
 package hybridoverlay
 
 import (
@@ -20,6 +20,7 @@ const (
 	certDir          = part.Home + `\ovn`
 )
 
+//nolint:lll // These bytes are hashed into revisions, so they cannot be wrapped.
 const cniForm = `{
   "cniVersion": "0.2.0",
   "name": %[1]q,

@@ -17,17 +17,17 @@ import (
 // Commit is the last release.
 const Commit = "e4590c2"
 
-// The programs that Build makes.
+// The binaries that Build makes.
 const (
-	cliProgram      = "casement"
-	windowsAgent    = "casement-agent.exe"
-	simAgentProgram = "sim-agent"
+	cliBinary      = "casement"
+	windowsAgent   = "casement-agent.exe"
+	simAgentBinary = "sim-agent"
 )
 
 //go:embed testdata/agent
 var simAgentSource embed.FS
 
-// Build returns the folder with the release's programs, which it keeps in the cache folder.
+// Build returns the directory with the release's binaries, which it keeps in the cache directory.
 func Build(ctx context.Context) (string, error) {
 	source, err := fs.Sub(simAgentSource, "testdata/agent")
 	if err != nil {
@@ -44,10 +44,10 @@ func Build(ctx context.Context) (string, error) {
 		if err := export(ctx, tree); err != nil {
 			return err
 		}
-		if err := os.CopyFS(filepath.Join(tree, "cmd", simAgentProgram), source); err != nil {
+		if err := os.CopyFS(filepath.Join(tree, "cmd", simAgentBinary), source); err != nil {
 			return err
 		}
-		if err := compile(ctx, tree, "linux", "./cmd/casement", "./cmd/"+simAgentProgram); err != nil {
+		if err := compile(ctx, tree, "linux", "./cmd/casement", "./cmd/"+simAgentBinary); err != nil {
 			return err
 		}
 		if err := compile(ctx, tree, "windows", "./cmd/casement-agent"); err != nil {
@@ -73,7 +73,7 @@ func digestOf(source fs.FS) ([]byte, error) {
 	return hash.Sum(nil), nil
 }
 
-// export replaces a folder with the release's source.
+// export replaces a directory with the release's source.
 func export(ctx context.Context, tree string) error {
 	checkout, err := lab.Checkout()
 	if err != nil {

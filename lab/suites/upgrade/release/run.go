@@ -26,7 +26,7 @@ type Installation struct {
 	AgentPath string
 
 	env      *labtest.Env
-	programs string
+	binaries string
 	dataDir  string
 	serve    *child.Process
 	// abort ends every wait of the test.
@@ -36,10 +36,10 @@ type Installation struct {
 // Start returns once the release has installed its CRDs and accounts. It gives the default pool the lab's settings.
 func Start(e *labtest.Env) *Installation {
 	e.T.Helper()
-	programs, err := Build(e.Ctx)
+	binaries, err := Build(e.Ctx)
 	e.Must(err)
-	i := &Installation{env: e, programs: programs, dataDir: filepath.Join(e.Dir, "release")}
-	i.AgentPath = filepath.Join(programs, windowsAgent)
+	i := &Installation{env: e, binaries: binaries, dataDir: filepath.Join(e.Dir, "release")}
+	i.AgentPath = filepath.Join(binaries, windowsAgent)
 	e.Ctx, i.abort = context.WithCancelCause(e.Ctx)
 	if e.Kind() == lab.Sim {
 		i.AgentPath = filepath.Join(e.Dir, "release-agent.exe")
@@ -47,7 +47,7 @@ func Start(e *labtest.Env) *Installation {
 	}
 	logPath := filepath.Join(e.Dir, "logs", "release.log")
 	// These are the release's flags, which today's need not match.
-	i.serve, err = child.Start(logPath, []string{"KUBECONFIG=" + e.Kubeconfig}, filepath.Join(programs, cliProgram), "serve",
+	i.serve, err = child.Start(logPath, []string{"KUBECONFIG=" + e.Kubeconfig}, filepath.Join(binaries, cliBinary), "serve",
 		"--data-dir="+i.dataDir, "--agent="+i.AgentPath, "--resolver="+e.DNS.Addr(), "--payload-ca-file="+e.Downloads.CAFile,
 		"--nats-address="+e.Address+":17222", "--http-address="+e.Address+":17000", "--admin-listen="+e.Address+":17001",
 		"--metadata-url="+e.MetadataURL())
@@ -93,7 +93,7 @@ func (i *Installation) Upgrade() {
 // Prepare lets a simulated host run the release's agent, each time as a process of this machine.
 func (i *Installation) Prepare(h *lab.Host) {
 	h.Sim.Provide(SimAgent, func(ctx context.Context, p *simhost.Process) int {
-		cmd := exec.CommandContext(ctx, filepath.Join(i.programs, simAgentProgram), p.Args...)
+		cmd := exec.CommandContext(ctx, filepath.Join(i.binaries, simAgentBinary), p.Args...)
 		cmd.Stderr = p.Output
 		err := serveHost(cmd, &dispatcher{ctx: ctx, methods: methodsOf(ctx, p.Host), mismatch: i.abort})
 		if exit, exited := errors.AsType[*exec.ExitError](err); exited {

@@ -92,22 +92,22 @@ func observe(e *labtest.Env, h *lab.Host) observation {
 	return seen
 }
 
-var programPath = regexp.MustCompile(`C:\\[^" ]+\.exe`)
+var binaryPath = regexp.MustCompile(`C:\\[^" ]+\.exe`)
 
-// checkResidentAgent says whether the resident service's program is a copy of a local file.
+// checkResidentAgent says whether the resident service's binary is a copy of a local file.
 func checkResidentAgent(e *labtest.Env, h *lab.Host, file string) error {
 	command, queryErr := h.Wine.Run(e.Ctx, "reg", "query", `HKLM\System\CurrentControlSet\Services\casement-agent`, "/v", "ImagePath")
-	program := programPath.FindString(command)
-	if queryErr != nil || program == "" {
+	binary := binaryPath.FindString(command)
+	if queryErr != nil || binary == "" {
 		return errors.Join(fmt.Errorf("the service's command is %q", command), queryErr)
 	}
-	have, haveErr := h.ReadFile(program)
+	have, haveErr := h.ReadFile(binary)
 	want, wantErr := os.ReadFile(file)
 	if err := errors.Join(haveErr, wantErr); err != nil {
 		return err
 	}
 	if !bytes.Equal(have, want) {
-		return fmt.Errorf("%s is another agent", program)
+		return fmt.Errorf("%s is another agent", binary)
 	}
 	return nil
 }

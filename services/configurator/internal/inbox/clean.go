@@ -37,7 +37,7 @@ func (in *Inbox) listOnce() bool {
 func (in *Inbox) list() ([]fs.FileInfo, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	return in.files.ReadDirContext(ctx, hostfile.Folder)
+	return in.files.ReadDirContext(ctx, hostfile.Directory)
 }
 
 // tidy removes other releases' agents and what interrupted jobs left. now is the host's time.
@@ -100,5 +100,5 @@ func (in *Inbox) eraseOnce() error {
 		return err
 	}
 	_ = in.removeAll(files) // Whatever is left makes the next step fail.
-	return in.files.RemoveDirectory(hostfile.Folder)
+	return in.files.RemoveDirectory(hostfile.Directory)
 }

@@ -66,7 +66,7 @@ func (in *Inbox) chore(clean func()) {
 	})
 }
 
-func inDirectory(name string) string { return hostfile.Folder + "/" + name }
+func inDirectory(name string) string { return hostfile.Directory + "/" + name }
 
 // write creates a file, and the directory if that is missing.
 func (in *Inbox) write(name string, content *io.SectionReader) error {
@@ -74,7 +74,7 @@ func (in *Inbox) write(name string, content *io.SectionReader) error {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
 	file, err := in.files.OpenFile(inDirectory(name), flags)
 	if err != nil {
-		_ = in.files.Mkdir(hostfile.Folder) // Another upload may just have made it.
+		_ = in.files.Mkdir(hostfile.Directory) // Another upload may just have made it.
 		if file, err = in.files.OpenFile(inDirectory(name), flags); err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ var errDiskFull = errors.New("the disk is full")
 
 // discard removes a file that could not be written. SFTP has no code for a full disk, so it checks the free space first.
 func (in *Inbox) discard(name string, size int64, err error) error {
-	if space, statErr := in.files.StatVFS(hostfile.Folder); statErr == nil && space.FreeSpace() < uint64(size) {
+	if space, statErr := in.files.StatVFS(hostfile.Directory); statErr == nil && space.FreeSpace() < uint64(size) {
 		err = errDiskFull
 	}
 	_ = in.files.Remove(inDirectory(name))
@@ -134,7 +134,7 @@ func (in *Inbox) explain(doing string, err error) error {
 	case !fromServer:
 		cause = "the transfer broke off"
 	}
-	return code.Errorf("cannot %s in the SSH user's %s folder on %s: %s", doing, hostfile.Folder, in.conn, cause)
+	return code.Errorf("cannot %s in the SSH user's %s folder on %s: %s", doing, hostfile.Directory, in.conn, cause)
 }
 
 type countingReader struct {

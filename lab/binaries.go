@@ -21,27 +21,27 @@ import (
 )
 
 const (
-	agentProgram = "casement-agent.exe"
-	sshdProgram  = "casement-lab-sshd.exe"
-	hnsProgram   = "casement-lab-hns.exe"
+	agentBinary = "casement-agent.exe"
+	sshdBinary  = "casement-lab-sshd.exe"
+	hnsBinary   = "casement-lab-hns.exe"
 )
 
-// built holds the path of each of the project's programs that this process has built.
+// built holds the path of each of the project's binaries that this process has built.
 var built = struct {
 	sync.Mutex
 	paths map[string]string
 }{paths: map[string]string{}}
 
-// Program returns the path of one of the project's programs, such as
+// Binary returns the path of one of the project's binaries, such as
 // "casement" or "casement-agent.exe". It takes the one beside the running
 // executable, as after make build, or else builds it, once for each process.
-func Program(ctx context.Context, name string) (string, error) {
-	paths, err := programs(ctx, name)
+func Binary(ctx context.Context, name string) (string, error) {
+	paths, err := binaries(ctx, name)
 	return paths[name], err
 }
 
-// programs is Program for several of one operating system.
-func programs(ctx context.Context, names ...string) (map[string]string, error) {
+// binaries is Binary for several of one operating system.
+func binaries(ctx context.Context, names ...string) (map[string]string, error) {
 	built.Lock()
 	defer built.Unlock()
 	self, _ := os.Executable()
@@ -65,7 +65,7 @@ func programs(ctx context.Context, names ...string) (map[string]string, error) {
 	return maps.Clone(built.paths), nil
 }
 
-// build writes to one folder for each checkout, where go build finds what is up to date.
+// build writes to one directory for each checkout, where go build finds what is up to date.
 func build(ctx context.Context, names []string) (dir string, err error) {
 	root, err := Checkout()
 	if err != nil {
@@ -75,8 +75,8 @@ func build(ctx context.Context, names []string) (dir string, err error) {
 	if err != nil {
 		return "", err
 	}
-	folder := fmt.Sprintf("build-%.6x", sha256.Sum256([]byte(root)))
-	dir = filepath.Join(cache, folder) + "/"
+	directory := fmt.Sprintf("build-%.6x", sha256.Sum256([]byte(root)))
+	dir = filepath.Join(cache, directory) + "/"
 	env, args := []string{"CGO_ENABLED=0"}, []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir}
 	for _, name := range names {
 		name, windows := strings.CutSuffix(name, ".exe")
@@ -90,7 +90,7 @@ func build(ctx context.Context, names []string) (dir string, err error) {
 		}
 	}
 	defer toolchain.Announce("Building " + strings.Join(names, ", "))()
-	unlock, err := toolchain.Lock(ctx, folder)
+	unlock, err := toolchain.Lock(ctx, directory)
 	if err != nil {
 		return "", err
 	}
@@ -98,8 +98,8 @@ func build(ctx context.Context, names []string) (dir string, err error) {
 	return dir, toolchain.Run(ctx, root, env, "go", args...)
 }
 
-// Checkout returns the root of the project's source: the one that this program
-// was built from, or else the one around the current folder.
+// Checkout returns the root of the project's source: the one that this binary
+// was built from, or else the one around the current directory.
 func Checkout() (string, error) {
 	_, source, _, _ := runtime.Caller(0)
 	current, _ := os.Getwd()
@@ -118,10 +118,10 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// linkPrograms puts programs in the lab's bin folder. A hard link keeps them as
+// linkBinaries puts binaries in the lab's bin directory. A hard link keeps them as
 // they are, whatever is built later.
-func (l *Lab) linkPrograms(ctx context.Context, names ...string) error {
-	paths, err := programs(ctx, names...)
+func (l *Lab) linkBinaries(ctx context.Context, names ...string) error {
+	paths, err := binaries(ctx, names...)
 	if err != nil {
 		return err
 	}
@@ -143,17 +143,17 @@ func (l *Lab) Env(ctx context.Context) ([]string, error) {
 	if l.NATS != nil {
 		env = append(env, "NATS_URL="+l.NATS.URL, "NATS_USER="+string(bus.Reader), "NATS_PASSWORD="+l.NATS.Password(bus.Reader))
 	}
-	return env, l.linkPrograms(ctx, "casement")
+	return env, l.linkBinaries(ctx, "casement")
 }
 
 // Kubectl returns a kubectl command for this lab.
 func (l *Lab) Kubectl(ctx context.Context, args ...string) *exec.Cmd {
 	flags := []string{"--kubeconfig=" + l.Kubeconfig, "--cache-dir=" + l.path("kubectl-cache")}
-	return exec.CommandContext(ctx, l.programs["kubectl"], slices.Concat(flags, args)...)
+	return exec.CommandContext(ctx, l.binaries["kubectl"], slices.Concat(flags, args)...)
 }
 
-// IsolateForWine must come first in a program that starts Wine labs. It gets
-// all that needs the network, then runs the program again in a network
+// IsolateForWine must come first in a binary that starts Wine labs. It gets
+// all that needs the network, then runs the binary again in a network
 // namespace and exits as that does. It returns nil only inside the namespace.
 func IsolateForWine(ctx context.Context) error {
 	if wine.Isolated() {
@@ -170,8 +170,8 @@ func IsolateForWine(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, names := range [][]string{append(servicePrograms(), "casement"), {agentProgram, sshdProgram, hnsProgram}} {
-		if _, err := programs(ctx, names...); err != nil {
+	for _, names := range [][]string{append(serviceBinaries(), "casement"), {agentBinary, sshdBinary, hnsBinary}} {
+		if _, err := binaries(ctx, names...); err != nil {
 			return err
 		}
 	}
