@@ -52,8 +52,8 @@ func TestFlannelsPlanIsFilledInForTheHostAndTheCluster(t *testing.T) {
 		t.Errorf("the firewall rules are %v", p.GetFirewallRules())
 	}
 	for i, wants := range [][]string{
-		{`"flannel.4097"`, `"bindAddress": "192.0.2.7"`, `"win-1"`},
-		{`"flannel.4097"`, `["198.19.0.0/16", "198.18.0.0/24", "198.18.1.0/24"]`, `"DestinationPrefix": "198.18.1.0/24"`},
+		{`"flannel.4097"`, `"bindAddress": "192.0.2.7"`, `"win-1"`, `"enableDSR": true`},
+		{`"flannel.4097"`, `["198.19.0.0/16", "198.18.0.0/24", "198.18.1.0/24"]`, `"DestinationPrefix": "198.18.1.0/24"`, `"loopbackDSR": true`},
 	} {
 		content := p.GetOverlay().GetTemplates()[i].GetContent()
 		if !json.Valid(content) || slices.ContainsFunc(wants, func(want string) bool { return !strings.Contains(string(content), want) }) {

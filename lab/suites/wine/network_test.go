@@ -156,8 +156,11 @@ func (n *podNetwork) checkCNI() {
 		return nil
 	})
 	got := n.state().Detached[0]
-	want := hns.Endpoint{Name: got.Name, Network: n.name, Address: nthAddress(n.last, 3), Policies: map[string]string{
-		"OutBoundNAT":     fmt.Sprintf(`{"Exceptions":[%q,%q]}`, controlplane.PodCIDR, controlplane.ServiceCIDR),
+	address := nthAddress(n.last, 3)
+	masquerade := fmt.Sprintf(`{"Exceptions":[%q,%q]}`, controlplane.PodCIDR, controlplane.ServiceCIDR)
+	loopback := fmt.Sprintf(`{"Destinations":[%q]}`, address)
+	want := hns.Endpoint{Name: got.Name, Network: n.name, Address: address, Policies: map[string]string{
+		"OutBoundNAT":     masquerade + loopback,
 		"SDNRoute":        fmt.Sprintf(`{"DestinationPrefix":%q,"NeedEncap":true}`, controlplane.ServiceCIDR),
 		"ProviderAddress": fmt.Sprintf(`{"ProviderAddress":%q}`, n.host.Address),
 	}}

@@ -29,11 +29,13 @@ const netConf = `{"Network": %q, "Backend": {"Type": "vxlan", "VNI": %d, "Port":
 `
 
 // The policies reach HNS as they are written here. The range starts after the source VIP.
+// kube-proxy uses direct server return, which without loopbackDSR drops a pod's traffic to itself through a Service.
 const cniConfig = `{
   "cniVersion": "1.0.0",
   "name": %[1]q,
   "type": "win-overlay",
   "apiVersion": 2,
+  "loopbackDSR": true,
   "capabilities": {"dns": true},
   "ipam": {"type": "host-local", "dataDir": %[2]q, "ranges": [[{"subnet": "${POD_SUBNET}", "rangeStart": "${POD_RANGE_START}"}]]},
   "policies": [
