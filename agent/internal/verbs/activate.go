@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/casement-project/casement/agent/internal/local"
+	"github.com/casement-project/casement/agent/internal/network"
 	"github.com/casement-project/casement/agent/internal/state"
 	"github.com/casement-project/casement/agent/internal/supervise"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
@@ -114,8 +115,14 @@ func (c *call) stopChanged(ctx context.Context) error {
 		return err
 	}
 	return c.applier.StopWhere(ctx, func(service *casementv1.Service, run state.Run) bool {
-		isKubelet := service.GetName() == c.State.Plan.GetKubelet().GetService()
 		// A wrapper with no record may have read the plan before this one.
-		return c.request.GetRestart() || rejoin && isKubelet || run.Fingerprint == ""
+		return c.request.GetRestart() || rejoin && followsNode(c.State.Active(), service) || run.Fingerprint == ""
 	})
+}
+
+// followsNode reports whether a service sets itself up for its Node only as it starts.
+// A Node that registers again has another pod range, and none of the annotations by which its peers route to it.
+func followsNode(plan *casementv1.Plan, service *casementv1.Service) bool {
+	name := service.GetName()
+	return name == plan.GetKubelet().GetService() || name == plan.GetOverlay().GetService() || network.IsProxy(service)
 }
