@@ -65,22 +65,25 @@ func (r *AdHoc) Run(
 		delete(r.open, job.GetOperation())
 	}()
 
-	if err := within(ctx, func(ctx context.Context) error { return bus.CreateQueue(ctx, r.js, one.worker) }); err != nil {
+	sequence, err := r.publish(ctx, one.worker, job)
+	if err != nil {
 		return nil, err
 	}
-	sequence, err := publish(ctx, r.js, one.worker, job)
-	if err != nil {
-		return nil, fmt.Errorf("queue the job: %w", err)
+	for ctx.Err() == nil {
+		select {
+		case outcome := <-one.outcome:
+			return outcome, nil
+		case <-ctx.Done():
+		case <-time.After(checkEvery):
+			if !r.isClaimed(one) && r.isLost(ctx, sequence) {
+				// After an error the old sequence number brings another try.
+				if again, err := r.publish(ctx, one.worker, job); err == nil {
+					sequence = again
+				}
+			}
+		}
 	}
-	select {
-	case outcome := <-one.outcome:
-		return outcome, nil
-	case <-ctx.Done():
-	}
-	r.mu.Lock()
-	claimed := one.claimant != ""
-	r.mu.Unlock()
-	if claimed {
+	if r.isClaimed(one) {
 		return nil, ctx.Err()
 	}
 	// If it cannot be withdrawn, it is refused when it is claimed.
@@ -92,6 +95,34 @@ func (r *AdHoc) Run(
 		return stream.DeleteMsg(ctx, sequence)
 	})
 	return nil, ErrNoWorker
+}
+
+func (r *AdHoc) publish(ctx context.Context, worker bus.User, job *casementv1.Job) (uint64, error) {
+	if err := within(ctx, func(ctx context.Context) error { return bus.CreateQueue(ctx, r.js, worker) }); err != nil {
+		return 0, err
+	}
+	sequence, err := publish(ctx, r.js, worker, job)
+	if err != nil {
+		return 0, fmt.Errorf("queue the job: %w", err)
+	}
+	return sequence, nil
+}
+
+func (r *AdHoc) isClaimed(job *adHocJob) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return job.claimant != ""
+}
+
+// isLost reports whether a job has left the queue. A leader empties that when it starts, and when NATS has been away.
+func (r *AdHoc) isLost(ctx context.Context, sequence uint64) bool {
+	return errors.Is(within(ctx, func(ctx context.Context) error {
+		stream, err := r.js.Stream(ctx, bus.JobsStream)
+		if err == nil {
+			_, err = stream.GetMsg(ctx, sequence)
+		}
+		return err
+	}), jetstream.ErrMsgNotFound)
 }
 
 func (r *AdHoc) claim(_ context.Context, from bus.User, request *casementv1.ClaimRequest) *casementv1.ClaimResponse {

@@ -14,25 +14,28 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/bus"
 	"github.com/casement-project/casement/internal/natsd"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-func TestAJobThatItsQueuePassedOverIsQueuedAgain(t *testing.T) {
-	ctx := t.Context()
-	must := func(err error) {
+func mustFor(t *testing.T) func(error) {
+	return func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	h := hostWithStage(false)
-	worker := WorkerFor(h)
+}
+
+// startNATS returns a way to connect as the watcher or as the worker.
+func startNATS(t *testing.T, worker bus.User) func(bus.User) jetstream.JetStream {
+	must := mustFor(t)
 	options, err := natsd.Options(t.TempDir(), map[bus.User]string{bus.Watcher: "secret", worker: "secret"})
 	must(err)
 	options.Port = server.RANDOM_PORT
 	broker, err := natsd.Start(options)
 	must(err)
 	t.Cleanup(func() { broker.Shutdown(); broker.WaitForShutdown() })
-	connect := func(user bus.User) jetstream.JetStream {
+	return func(user bus.User) jetstream.JetStream {
 		conn, err := nats.Connect(broker.ClientURL(), nats.UserInfo(string(user), "secret"), nats.CustomInboxPrefix(user.Inbox()))
 		must(err)
 		t.Cleanup(conn.Close)
@@ -40,6 +43,31 @@ func TestAJobThatItsQueuePassedOverIsQueuedAgain(t *testing.T) {
 		must(err)
 		return js
 	}
+}
+
+func TestAnAdHocJobThatALeaderPurgedIsQueuedAgain(t *testing.T) {
+	must, worker := mustFor(t), bus.Configurator(v1alpha1.DefaultSite)
+	js := startNATS(t, worker)(bus.Watcher)
+	leader := NewQueue(js, bus.Storage{Replicas: 1, MaxEventBytes: 1 << 20}, slog.New(slog.DiscardHandler)).newSession()
+	must(leader.open(t.Context()))
+	adHoc, err := StartAdHoc(t.Context(), js, time.Minute)
+	must(err)
+	go func() { _, _ = adHoc.Run(t.Context(), "win", v1alpha1.DefaultSite, casementv1.Verb_VERB_PROBE, nil) }()
+
+	queued := func(ctx context.Context) (bool, error) {
+		info, err := leader.stream.Info(ctx)
+		return err == nil && info.State.Msgs == 1, err
+	}
+	must(wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, 30*time.Second, true, queued))
+	must(leader.open(t.Context()))
+	must(wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, 30*time.Second, true, queued))
+}
+
+func TestAJobThatItsQueuePassedOverIsQueuedAgain(t *testing.T) {
+	ctx, must := t.Context(), mustFor(t)
+	h := hostWithStage(false)
+	worker := WorkerFor(h)
+	connect := startNATS(t, worker)
 
 	q := NewQueue(connect(bus.Watcher), bus.Storage{Replicas: 1, MaxEventBytes: 1 << 20}, slog.New(slog.DiscardHandler))
 	q.Want(map[string]*v1alpha1.WindowsHost{h.Name: h})
@@ -61,7 +89,7 @@ func TestAJobThatItsQueuePassedOverIsQueuedAgain(t *testing.T) {
 
 	s := begin()
 	must(checkLate(s)) // A job that only waits for a worker is left alone.
-	_, err = s.stream.ResetConsumerToSequence(ctx, string(worker), 20)
+	_, err := s.stream.ResetConsumerToSequence(ctx, string(worker), 20)
 	must(err)
 	if checkLate(s) == nil {
 		t.Fatal("the check missed a job that no worker can get")
