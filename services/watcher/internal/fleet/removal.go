@@ -6,6 +6,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
 // applySlack covers one kubectl apply --prune, which creates before it deletes.
@@ -66,7 +67,8 @@ func (p *pool) leaving() []member {
 func (p *pool) evaluateRemovals() {
 	leaving, active := p.leaving(), 0
 	for _, m := range leaving {
-		if m.task() == v1alpha1.TaskRemove && m.Status.Retry == nil {
+		// One that is stuck on a node that is down anyway holds up no other.
+		if m.task() == v1alpha1.TaskRemove && (m.Status.Retry == nil || nodes.Ready(m.Node)) {
 			active++
 		}
 	}

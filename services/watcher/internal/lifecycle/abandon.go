@@ -23,6 +23,8 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 		return steps.Directive{End: true}, true
 	case v.Untouched:
 		return steps.GiveBack(v), calledOff(v) || hostIsNotAsRecorded(v)
+	case reverted(v):
+		return rollBack(v), true
 	case v.In(v1alpha1.TaskRestore):
 		return abandonRestore(v)
 	}
@@ -69,6 +71,20 @@ func abandonRestore(v *hostview.View) (steps.Directive, bool) {
 		}
 	}
 	return d, v.At(v1alpha1.StepVerify) && !facts.Healthy && dueDisruption(v) == v1alpha1.TaskUpgrade
+}
+
+// reverted reports whether the pool has gone back to the revision that an upgrade is taking the host away from.
+func reverted(v *hostview.View) bool {
+	s := v.Status
+	booting := v.AwaitsBoot() // A rollback's deadline is too short for that.
+	return v.In(v1alpha1.TaskUpgrade) && !booting && v.HasServed() && s.Task.Revision != s.Revision && v.Pool.RevisionName() == s.Revision
+}
+
+func rollBack(v *hostview.View) steps.Directive {
+	s := v.Status
+	d := steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskRollback, Revision: s.Revision, Skipped: s.Task.Skipped}}
+	d.Record = func(s *v1alpha1.HostStatus) { s.StagedRevision = "" }
+	return d
 }
 
 // calledOff reports whether a disruption is no longer allowed, or no longer wanted.
