@@ -68,6 +68,7 @@ const (
 	DrainFailed        Code = "DrainFailed"
 	RolledBack         Code = "RolledBack"
 	InternalError      Code = "InternalError"
+	WriteRefused       Code = "WriteRefused"
 
 	WorkerVersionMismatch Code = "WorkerVersionMismatch"
 )
@@ -168,6 +169,7 @@ var catalog = map[Code]entry{
 	RebootTimeout:      {Stuck, "Look at the host's console; `casement skip HOST` lets the pool go on without it."},
 	DrainBlocked:       {Stuck, "Make room in the disruption budget, move the pod, or change the pool's drain settings."},
 	DrainFailed:        {Stuck, "Read the drainer's log."},
+	WriteRefused:       {Stuck, "Let the watcher's ServiceAccount through the admission policy or webhook that the message names."},
 	InternalError:      {Stuck, "Run the release that began the task, or end the task with `casement retry HOST`, and report the fault."},
 	RolledBack:         {Stuck, "Correct or revert the pool, or run `casement retry HOST` or `casement skip HOST`."},
 

@@ -1,7 +1,7 @@
 // Package controller runs the leader's rounds: gather, decide, record, publish.
 //
 // A round evaluates the whole fleet and then every host, from memory, and writes only what differs.
-// Rounds never overlap and each sees the writes of the last, so no two hosts can take one name or one slot.
+// Rounds never overlap. Hosts' writes run in the background, and a name or a slot stays reserved until its write has ended.
 package controller
 
 import (
@@ -74,6 +74,7 @@ type reconciler struct {
 	cluster   *cluster.Tracker
 	sources   []source.Source
 	revisions *revisions.Store
+	writer    *writer
 	memory    *jobs.Memory
 	queue     *jobs.Queue
 	prober    *prober.Prober
@@ -105,6 +106,8 @@ func Lead(ctx context.Context, o Options) error {
 		r.prober.Wait()
 	}()
 
+	r.writer = newWriter(r.stale.Notify)
+	background.Go(func() { r.writer.run(ctx) })
 	r.queue.Prepare(ctx)
 	wake := r.round(ctx)
 	claims, err := r.serve(ctx)

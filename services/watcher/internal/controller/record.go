@@ -14,24 +14,21 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/source/direct"
 )
 
-// decided is a decision with the objects that it was made from.
-type decided struct {
-	host *v1alpha1.WindowsHost
-	node *corev1.Node
-	lifecycle.Decision
-}
-
 // recordPools writes each pool's status by compare-and-swap, and returns the pools for which that failed.
 func (rd *round) recordPools(ctx context.Context, j fleet.Result) (unrecorded map[string]bool) {
 	unrecorded = map[string]bool{}
 	for name, status := range j.Pools {
 		target := rd.view.Pools[name]
-		unrecorded[name] = rd.try(ctx, func(ctx context.Context) error { return rd.recordPool(ctx, target.Pool, status) }) != nil
+		err := rd.recordPool(ctx, target.Pool, status)
+		rd.failed(err)
+		unrecorded[name] = err != nil
 	}
 	return unrecorded
 }
 
 func (r *reconciler) recordPool(ctx context.Context, pool *v1alpha1.WindowsPool, status v1alpha1.PoolStatus) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
 	if !equality.Semantic.DeepEqual(status, pool.Status) {
 		after := *pool
 		after.Status = status
@@ -86,7 +83,7 @@ func (r *reconciler) apply(ctx context.Context, h *v1alpha1.WindowsHost, node *c
 	}
 	if d.DeleteNode != nil {
 		if err := r.nodes.Delete(ctx, d.DeleteNode); err != nil {
-			return fmt.Errorf("delete node %s: %w", d.DeleteNode.Name, err)
+			return nodeWriteError{fmt.Errorf("delete node %s: %w", d.DeleteNode.Name, err)}
 		}
 	}
 	if d.Delete {
@@ -102,7 +99,7 @@ func (r *reconciler) apply(ctx context.Context, h *v1alpha1.WindowsHost, node *c
 
 func (r *reconciler) patchNode(ctx context.Context, before, after *corev1.Node) error {
 	if _, err := r.nodes.Patch(ctx, before, after); err != nil {
-		return fmt.Errorf("patch node %s: %w", before.Name, err)
+		return nodeWriteError{fmt.Errorf("patch node %s: %w", before.Name, err)}
 	}
 	return nil
 }

@@ -2,16 +2,12 @@ package controller
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -19,20 +15,13 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/jointoken"
-	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
-	"github.com/casement-project/casement/services/watcher/internal/nodepods"
-	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/revisions"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
-const (
-	// writers is how many API writes are in flight at once.
-	writers = 32
-	// longestSleep is a safety net: every change and deadline starts a round by itself.
-	longestSleep = time.Minute
-)
+// longestSleep is a safety net: every change and deadline starts a round by itself.
+const longestSleep = time.Minute
 
 // round holds one round's working state.
 type round struct {
@@ -42,7 +31,10 @@ type round struct {
 	view   *revisions.View
 	key    string
 
-	mu   sync.Mutex
+	// pending and failedWrites are the writer's as the round began.
+	pending      map[string]write
+	failedWrites map[string]failedWrite
+
 	wake time.Time
 	errs []error
 }
@@ -51,11 +43,12 @@ type round struct {
 func (r *reconciler) round(ctx context.Context) time.Time {
 	rd := &round{reconciler: r, now: time.Now()}
 	rd.wake = rd.now.Add(longestSleep)
-
+	rd.pending, rd.failedWrites = r.writer.snapshot()
 	objects := rd.gather(ctx)
+
 	began := time.Now()
 	result := fleet.Evaluate(fleet.World{
-		Now: rd.now, ClusterID: objects.Cluster.ID, Hosts: slices.Collect(maps.Values(objects.Hosts)),
+		Now: rd.now, ClusterID: objects.Cluster.ID, Hosts: rd.withReservations(objects.Hosts),
 		Nodes: objects.Nodes, Pools: rd.view.Pools, Unsettled: rd.source.Unsettled,
 	})
 	thinking := time.Since(began)
@@ -63,27 +56,53 @@ func (r *reconciler) round(ctx context.Context) time.Time {
 	unrecorded := rd.recordPools(ctx, result)
 
 	began = time.Now()
-	decided := rd.decideHosts(objects.Hosts, result, unrecorded)
+	wanted := make(map[string]bool, len(objects.Hosts))
+	for name, h := range objects.Hosts {
+		if unrecorded[h.PoolName()] {
+			withholdGrants(h, result.Hosts[name])
+		}
+		wanted[hostKey(h)] = true
+		rd.reconcileHost(h, result.Hosts[name])
+	}
 	thinking += time.Since(began)
-	var group errgroup.Group
-	group.SetLimit(writers)
-	for _, d := range decided {
-		group.Go(func() error {
-			return rd.try(ctx, func(ctx context.Context) error { return r.apply(ctx, d.host, d.node, d.Decision) })
-		})
-	}
 	for _, secret := range jointoken.Spent(objects.Secrets, r.hosts.All()) {
-		group.Go(func() error {
-			return rd.try(ctx, func(ctx context.Context) error { return r.secrets.Delete(ctx, secret) })
-		})
+		wanted[rd.revokeJoinToken(secret)] = true
 	}
-	_ = group.Wait() // try has noted every error.
+	rd.noteFailedWrites(wanted)
 
 	rd.publish(ctx)
 	rd.logErrors(ctx)
 	// Under a flood of changes, spend at most half a core on deciding.
 	time.Sleep(thinking)
 	return rd.wake
+}
+
+// withholdGrants is for a host whose pool's status could not be written. A slot or a removal counts only once that has it.
+func withholdGrants(h *v1alpha1.WindowsHost, result *hostview.FleetResult) {
+	result.Granted = ""
+	result.MayRemove = result.MayRemove && h.Status.Task != nil && h.Status.Task.Kind == v1alpha1.TaskRemove
+}
+
+// revokeJoinToken queues the deletion of a token's Secret, and returns the write's key.
+func (rd *round) revokeJoinToken(secret *corev1.Secret) string {
+	key, secrets := "secret/"+secret.Name, rd.secrets
+	retryAt := rd.failedWrites[key].retryAt
+	rd.wakeAt(retryAt)
+	if _, busy := rd.pending[key]; !busy && !rd.now.Before(retryAt) {
+		rd.writer.add(key, write{run: func(ctx context.Context) error { return secrets.Delete(ctx, secret) }})
+	}
+	return key
+}
+
+// noteFailedWrites counts them among the round's errors, and forgets those of objects that are gone.
+func (rd *round) noteFailedWrites(wanted map[string]bool) {
+	for key, failure := range rd.failedWrites {
+		if wanted[key] {
+			rd.noteError(failure.err)
+		} else {
+			rd.writer.forget(key)
+		}
+	}
 }
 
 // gather syncs the sources and resolves the pools, both of which may write.
@@ -102,45 +121,6 @@ func (rd *round) gather(ctx context.Context) revisions.Objects {
 	rd.lastView.Store(rd.view)
 	rd.key = rd.prober.SetKey(objects.Secrets[v1alpha1.KeySecret])
 	return objects
-}
-
-// decideHosts returns the decisions that change something.
-func (rd *round) decideHosts(hosts map[string]*v1alpha1.WindowsHost, j fleet.Result, unrecorded map[string]bool) []decided {
-	var changes []decided
-	for name, h := range hosts {
-		// A slot or a removal counts only once the pool's status has it.
-		if unrecorded[h.PoolName()] {
-			j.Hosts[name].Granted = ""
-			j.Hosts[name].MayRemove = j.Hosts[name].MayRemove && h.Status.Task != nil && h.Status.Task.Kind == v1alpha1.TaskRemove
-		}
-		in := hostview.Input{
-			Now: rd.now, Host: h, Pools: rd.view.Pools, Fleet: j.Hosts[name], Revisions: rd.view.Revisions,
-			ServerVersion: rd.view.Cluster.Version, KeyVersion: rd.key, LeadingSince: rd.since, NewID: newID,
-			WMCO: rd.view.Cluster.WMCO, NodeCA: rd.view.Cluster.NodeCA,
-		}
-		in.SourceFault = rd.source.Faults[h.Labels[v1alpha1.LabelSource]]
-		if node := h.Owner().Node; node != "" {
-			in.OwnerNodeGone = rd.nodes.Get(node) == nil
-		}
-		if h.Status.Task != nil {
-			if lease := rd.leases.Get(h.Status.NodeName); lease != nil && lease.Spec.RenewTime != nil {
-				in.Lease = lease.Spec.RenewTime.Time
-			}
-		}
-		if pods, known := rd.pods.List(h.Status.NodeName); known {
-			in.Pods, in.PodsKnown = nodepods.Evictable(pods, nodes.Ready(in.Fleet.Node)), true
-			in.PodChecks = rd.testPods.Observe(h, in.Fleet.Node, pods)
-		}
-		var quietAt time.Time
-		in.Work, quietAt = rd.memory.Recall(h, rd.now)
-		d := lifecycle.Next(in)
-		rd.wakeAt(quietAt)
-		rd.wakeAt(d.Wake)
-		if d.Node != nil || d.DeleteNode != nil || d.Delete || len(d.Clear) > 0 || !reflect.DeepEqual(d.Status, h.Status) {
-			changes = append(changes, decided{h, in.Fleet.Node, d})
-		}
-	}
-	return changes
 }
 
 // publish hands what is now recorded to the queue, the prober and the metrics.
@@ -167,33 +147,22 @@ func (rd *round) publish(ctx context.Context) {
 	})
 }
 
-func newID() string { return strings.ToLower(rand.Text()) }
-
-// try runs one host's or pool's writes, so that a failure there affects no other.
-func (rd *round) try(ctx context.Context, write func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	err := write(ctx)
-	rd.failed(err)
-	return err
+// failed notes an error of the round's own, and has the next round come soon.
+func (rd *round) failed(err error) {
+	if err != nil {
+		rd.wakeAt(time.Now().Add(time.Second))
+		rd.noteError(err)
+	}
 }
 
-func (rd *round) failed(err error) {
-	if err == nil {
-		return
-	}
-	rd.wakeAt(time.Now().Add(time.Second))
+func (rd *round) noteError(err error) {
 	// A lost race is no fault: the winner's write starts the next round.
 	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-		rd.mu.Lock()
-		defer rd.mu.Unlock()
 		rd.errs = append(rd.errs, err)
 	}
 }
 
 func (rd *round) wakeAt(t time.Time) {
-	rd.mu.Lock()
-	defer rd.mu.Unlock()
 	if t.After(rd.now) && t.Before(rd.wake) {
 		rd.wake = t
 	}

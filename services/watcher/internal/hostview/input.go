@@ -32,6 +32,8 @@ type Input struct {
 	WMCO, NodeCA string
 	// KeyVersion changes with the SSH key's Secret.
 	KeyVersion string
+	// WriteFault says why the last write to the host's Node was refused.
+	WriteFault reason.Finding
 	// SourceFault says why the host's entry could not be read.
 	SourceFault reason.Finding
 	// OwnerNodeGone is true when the host's owner has had a Node that no longer exists.

@@ -52,7 +52,7 @@ func New(registry prometheus.Registerer) (*Metrics, error) {
 	m := &Metrics{
 		now: time.Now,
 		rounds: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "casement_watcher_round_duration_seconds", Help: "How long rounds took, with their writes.",
+			Name: "casement_watcher_round_duration_seconds", Help: "How long passes over the fleet took.",
 			Buckets: []float64{0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 60},
 		}),
 		tasks: prometheus.NewHistogramVec(prometheus.HistogramOpts{

@@ -17,6 +17,7 @@ const WorkerPatience = time.Minute
 func mostPressing(v *hostview.View, ofStep reason.Finding) reason.Finding {
 	return cmp.Or(
 		ofEntry(v),
+		v.WriteFault,
 		conclusive(ofStep),
 		awaitingReplacement(v),
 		v.WorkerFault,

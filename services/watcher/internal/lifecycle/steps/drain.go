@@ -24,9 +24,9 @@ const maxDrainErrors = 5
 func mayRemove(v *hostview.View) bool { return v.Fleet.MayRemove }
 
 func drain(v *hostview.View) Result {
-	if v.Failed.Code == reason.DrainBlocked || v.Failed.Code == reason.DrainFailed && v.Status.Retry.Attempts >= maxDrainErrors {
+	if cause := whyDrainCannotEnd(v); cause.Found() {
 		deferred := &v1alpha1.Retry{
-			Verb: v1alpha1.VerbDrain, Reason: v.Failed.Code, Message: v.Failed.Message,
+			Verb: v1alpha1.VerbDrain, Reason: cause.Code, Message: cause.Message,
 			At: metav1.NewMicroTime(v.Now.Add(v.Spec.DrainRetryDelay())), Inputs: v.RetryInputs(),
 		}
 		return Result{Outcome: Failed}.recording(func(s *v1alpha1.HostStatus) { s.Deferred = deferred })
@@ -45,6 +45,16 @@ func drain(v *hostview.View) Result {
 			s.MarkHandled(v.Host, v1alpha1.ActionReconfigure)
 		}
 	})
+}
+
+func whyDrainCannotEnd(v *hostview.View) reason.Finding {
+	switch {
+	case v.Failed.Code == reason.DrainBlocked || v.Failed.Code == reason.DrainFailed && v.Status.Retry.Attempts >= maxDrainErrors:
+		return v.Failed
+	case !v.Node.Spec.Unschedulable:
+		return v.WriteFault // The cordon is refused.
+	}
+	return reason.Finding{}
 }
 
 func drainForRemoval(v *hostview.View) Result {

@@ -19,6 +19,7 @@ func TestDrain(t *testing.T) {
 		"a record that may be restored": {given(notContacted), "run Probe"},
 		"a budget refuses for now":      {given(claimed(v1alpha1.VerbDrain), func(v *hostview.View) { v.Blocked = "web" }), "run Drain DrainBlocked"},
 		"blocked until the timeout":     {given(failed(v1alpha1.VerbDrain, reason.DrainBlocked, 1)), "fail"},
+		"the cordon is refused":         {given(uncordoned, func(v *hostview.View) { v.WriteFault.Code = reason.WriteRefused }), "fail"},
 		"one error":                     {given(failed(v1alpha1.VerbDrain, reason.DrainFailed, 1)), "run Drain"},
 		"many errors":                   {given(failed(v1alpha1.VerbDrain, reason.DrainFailed, maxDrainErrors)), "fail"},
 	})
