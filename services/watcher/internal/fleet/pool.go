@@ -110,5 +110,6 @@ func (p *pool) summarize() {
 }
 
 func (p *pool) condition(kind string, holds bool) {
-	status.SetCondition(&p.status.Conditions, metav1.Condition{Type: kind, ObservedGeneration: p.target.Pool.Generation}, holds, p.status.Reason, p.now)
+	condition := metav1.Condition{Type: kind, ObservedGeneration: p.target.Pool.Generation}
+	status.SetCondition(&p.status.Conditions, condition, holds, p.status.Reason, p.now)
 }

@@ -20,7 +20,7 @@ func (p *pool) evaluateSlots() {
 	p.status.Slots = nil
 	for _, m := range p.members {
 		switch {
-		case m.task().Disruptive() && !m.Status.Task.Skipped:
+		case m.holdsSlot():
 			p.status.Slots = append(p.status.Slots, p.slot(m, m.task()))
 			p.busy++
 			p.upgrading = p.upgrading || m.task() == v1alpha1.TaskUpgrade
@@ -31,6 +31,12 @@ func (p *pool) evaluateSlots() {
 	p.status.Unavailable = int32(p.busy + len(p.down))
 	p.evaluateBudget()
 	p.evaluateHalt()
+	p.grantSlots()
+}
+
+func (m member) holdsSlot() bool { return m.task().Disruptive() && !m.Status.Task.Skipped }
+
+func (p *pool) grantSlots() {
 
 	// Nodes that are up go first: a canary that was down already would prove little.
 	for _, down := range []bool{false, true} {
@@ -56,7 +62,8 @@ func (p *pool) evaluateSlots() {
 func (p *pool) evaluateBudget() {
 	excess := p.busy + len(p.down) - p.budget
 	for _, m := range slices.Backward(p.members) {
-		if t := m.Status.Task; excess > 0 && m.task().Disruptive() && !t.Skipped && lifecycle.Untouched(t) && nodes.Ready(m.Node) && !m.Node.Spec.Unschedulable {
+		stillServes := nodes.Ready(m.Node) && !m.Node.Spec.Unschedulable
+		if excess > 0 && m.holdsSlot() && lifecycle.Untouched(m.Status.Task) && stillServes {
 			m.OverBudget = true
 			excess--
 		}
@@ -94,17 +101,24 @@ func (p *pool) evaluateHalt() {
 
 	join := p.status.Revision
 	if p.halt.Found() && badRevision {
-		most := 0
-		for _, r := range p.target.Catalog.Revisions {
-			if r.Name != p.status.Revision && running[r.Name] > most {
-				join, most = r.Name, running[r.Name]
-			}
-		}
+		join = p.commonestOtherRevision(running)
 	}
 	for _, m := range p.members {
 		// The failed host itself may be rebooted or reconfigured: that is how it gets mended.
-		m.Halted, m.JoinRevision = p.halt.Found() && !p.failed(m), join
+		m.Halted = p.halt.Found() && !p.failed(m)
+		m.JoinRevision = join
 	}
+}
+
+// commonestOtherRevision is the pool's own if no host runs another.
+func (p *pool) commonestOtherRevision(running map[string]int) string {
+	commonest, most := p.status.Revision, 0
+	for _, r := range p.target.Catalog.Revisions {
+		if r.Name != p.status.Revision && running[r.Name] > most {
+			commonest, most = r.Name, running[r.Name]
+		}
+	}
+	return commonest
 }
 
 // obstacle says why a host may not start the task that it wants.

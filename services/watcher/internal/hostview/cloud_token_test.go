@@ -24,10 +24,12 @@ func TestTheLivePartIsSentAgainWhenTheCloudTokenIsDue(t *testing.T) {
 		stale    bool
 		wake     time.Time
 	}{
-		"another platform":      {platform: plan.PlatformAWS, node: node},
-		"no Node yet":           {platform: plan.PlatformAzure},
-		"no token yet":          {platform: plan.PlatformAzure, node: node, stale: true},
-		"a fresh token":         {platform: plan.PlatformAzure, node: node, token: &plan.CloudToken{NodeUID: "node", RenewAt: later}, wake: later},
+		"another platform": {platform: plan.PlatformAWS, node: node},
+		"no Node yet":      {platform: plan.PlatformAzure},
+		"no token yet":     {platform: plan.PlatformAzure, node: node, stale: true},
+		"a fresh token": {
+			platform: plan.PlatformAzure, node: node, token: &plan.CloudToken{NodeUID: "node", RenewAt: later}, wake: later,
+		},
 		"a token that is due":   {platform: plan.PlatformAzure, node: node, token: &plan.CloudToken{NodeUID: "node", RenewAt: now}, stale: true},
 		"a former Node's token": {platform: plan.PlatformAzure, node: node, token: &plan.CloudToken{NodeUID: "old", RenewAt: later}, stale: true},
 	} {

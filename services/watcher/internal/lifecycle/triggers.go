@@ -109,7 +109,8 @@ func waitFor(why reason.Finding) steps.Directive {
 func needsJoin(v *hostview.View) bool {
 	facts := v.Status.Facts
 	// A kubelet that still renews its certificate has a newer one than older facts know of.
-	noCertificate := v.Succeeded == v1alpha1.VerbProbe && !nodes.Ready(v.Node) && (facts.CertificateExpires == nil || certificateLooksExpired(v))
+	justProbed := v.Succeeded == v1alpha1.VerbProbe
+	noCertificate := justProbed && !nodes.Ready(v.Node) && (facts.CertificateExpires == nil || certificateLooksExpired(v))
 	return v.Node == nil || nodes.Joining(v.Node) || facts.Revision == "" || noCertificate
 }
 

@@ -80,7 +80,10 @@ func firstBoot(v *hostview.View) reason.Finding {
 
 func lastFailure(v *hostview.View) reason.Finding {
 	retry := v.Status.Retry
-	if retry == nil || retry.Reason == "" || retry.Reason.Class() == reason.Waiting || v.MayBeBooting() && retry.Reason != reason.HostKeyChanged {
+	if retry == nil || retry.Reason == "" || retry.Reason.Class() == reason.Waiting {
+		return reason.Finding{}
+	}
+	if v.MayBeBooting() && retry.Reason != reason.HostKeyChanged {
 		return reason.Finding{}
 	}
 	found := reason.Finding{Code: retry.Reason, Message: retry.Message}

@@ -8,7 +8,9 @@ import (
 )
 
 // Activate switches a drained host to the task's revision.
-var Activate = Step{Name: v1alpha1.StepActivate, Activity: "starting services", Cordon: untilSwitched, Enter: expectHealth, Run: activateDrained}
+var Activate = Step{
+	Name: v1alpha1.StepActivate, Activity: "starting services", Cordon: untilSwitched, Enter: expectHealth, Run: activateDrained,
+}
 
 // ActivateAfterMaintenance starts what the patching tool left stopped. It restarts nothing, so it needs no drain.
 var ActivateAfterMaintenance = Step{

@@ -11,13 +11,14 @@ import (
 )
 
 func TestDrain(t *testing.T) {
+	blocked := func(v *hostview.View) { v.Blocked = "web" }
 	check(t, Drain, table{
 		"cordoned":                      {nil, "run Drain"},
 		"not cordoned yet":              {given(uncordoned), "wait"},
 		"drained":                       {given(succeeded(v1alpha1.VerbDrain)), "done"},
 		"uncordoned as it ended":        {given(succeeded(v1alpha1.VerbDrain), uncordoned), "wait"},
 		"a record that may be restored": {given(notContacted), "run Probe"},
-		"a budget refuses for now":      {given(claimed(v1alpha1.VerbDrain), func(v *hostview.View) { v.Blocked = "web" }), "run Drain DrainBlocked"},
+		"a budget refuses for now":      {given(claimed(v1alpha1.VerbDrain), blocked), "run Drain DrainBlocked"},
 		"blocked until the timeout":     {given(failed(v1alpha1.VerbDrain, reason.DrainBlocked, 1)), "fail"},
 		"the cordon is refused":         {given(uncordoned, func(v *hostview.View) { v.WriteFault.Code = reason.WriteRefused }), "fail"},
 		"one error":                     {given(failed(v1alpha1.VerbDrain, reason.DrainFailed, 1)), "run Drain"},

@@ -13,7 +13,9 @@ const MaxReboots = 3
 var Reboot = Step{Name: v1alpha1.StepReboot, Activity: "rebooting", Cordon: onceContacted, Enter: beginAskedReboot, Run: rebootDrained}
 
 // RebootIfNeeded reboots a drained host if staging asked for that.
-var RebootIfNeeded = Step{Name: v1alpha1.StepReboot, Activity: "rebooting", Cordon: onceContacted, Enter: beginNeededReboot, Run: rebootDrained}
+var RebootIfNeeded = Step{
+	Name: v1alpha1.StepReboot, Activity: "rebooting", Cordon: onceContacted, Enter: beginNeededReboot, Run: rebootDrained,
+}
 
 // RebootNewHost reboots a joining host if staging asked for that.
 var RebootNewHost = Step{Name: v1alpha1.StepReboot, Activity: "rebooting", Enter: beginNeededReboot, Run: reboot}

@@ -34,6 +34,8 @@ func register(v *hostview.View) Result {
 	message := fmt.Sprintf("node %s did not register within %s: %s", v.Status.NodeName, v.Spec.HealthTimeout(), cause)
 	return repeat().recording(func(s *v1alpha1.HostStatus) {
 		s.Join = nil
-		s.Deferred = &v1alpha1.Retry{Verb: v1alpha1.VerbActivate, Reason: reason.NodeNotRegistered, Message: message, At: metav1.NewMicroTime(v.Now)}
+		s.Deferred = &v1alpha1.Retry{
+			Verb: v1alpha1.VerbActivate, Reason: reason.NodeNotRegistered, Message: message, At: metav1.NewMicroTime(v.Now),
+		}
 	})
 }

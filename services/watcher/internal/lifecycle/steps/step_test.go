@@ -33,7 +33,9 @@ func viewAt(step Step, changes ...change) *hostview.View {
 	started := metav1.NewMicroTime(now.Add(-time.Second))
 	host := &v1alpha1.WindowsHost{Status: v1alpha1.HostStatus{
 		HostID: "hostid01", NodeName: "win", Revision: "old", StagedRevision: "new",
-		Facts: &v1alpha1.Facts{Revision: "new", Healthy: true, BootID: "1", KubeletStarted: &started, CertificateExpires: new(metav1.NewTime(now))},
+		Facts: &v1alpha1.Facts{
+			Revision: "new", Healthy: true, BootID: "1", KubeletStarted: &started, CertificateExpires: new(metav1.NewTime(now)),
+		},
 		Task: &v1alpha1.Task{
 			Kind: v1alpha1.TaskUpgrade, Step: step.Name, Revision: "new", StartedAt: started, StepStartedAt: started,
 			Deadline: new(metav1.NewTime(now.Add(time.Hour))),
