@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -75,6 +76,37 @@ func TestANodeServesOnlyOnceItHasRunAPod(t *testing.T) {
 		t.Errorf("the host runs %s and says %s", s.Facts.Revision, s.Message)
 	}
 	waitTestPods(e, h, 0)
+}
+
+func TestAJoinWaitsForItsHostProcessDaemonSetsBeforeItsTestPod(t *testing.T) {
+	e := labtest.Shared(t)
+	labels := map[string]string{"app": e.Pool}
+	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: e.Pool}}
+	set.Spec.Selector = &metav1.LabelSelector{MatchLabels: labels}
+	set.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
+		SchedulerName:   "absent",
+		NodeSelector:    map[string]string{v1alpha1.NodeLabelPool: e.Pool},
+		Tolerations:     []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+		HostNetwork:     true,
+		SecurityContext: &corev1.PodSecurityContext{WindowsOptions: &corev1.WindowsSecurityContextOptions{HostProcess: new(true)}},
+		Containers:      []corev1.Container{{Name: "agent", Image: "registry.test/agent"}},
+	}}
+	e.Must(e.Client.Create(e.Ctx, set))
+	defer func() { e.Must(e.Client.Delete(e.Ctx, set)) }()
+	h := e.NewHosts(1)[0]
+	e.List(h)
+	waiting := e.WaitReason(h, reason.AwaitingPods).Status
+	if !strings.Contains(waiting.Message, "DaemonSet default/"+set.Name) || waiting.Task.TestPod != nil || lab.Serving(e.Node(h)) {
+		t.Fatalf("the host says %q, and has the test pod %v", waiting.Message, waiting.Task.TestPod)
+	}
+
+	before := set.DeepCopy()
+	set.Spec.Template.Spec.SchedulerName = corev1.DefaultSchedulerName
+	e.Must(e.Client.Patch(e.Ctx, set, client.MergeFrom(before)))
+	e.WaitReady(h)
+	if facts := e.WindowsHost(h).Status.Facts; facts.BootedAt == nil || facts.BootedAt.After(facts.KubeletStarted.Time) {
+		t.Errorf("the host booted at %v, and its kubelet started at %v", facts.BootedAt, facts.KubeletStarted)
+	}
 }
 
 func TestTestPodsThatNoStatusNamesAreDeleted(t *testing.T) {
