@@ -20,6 +20,7 @@ func TestAnInvalidPoolNamesItsCauseAndNoPassword(t *testing.T) {
 		`host: {dataRoot: 'D:\a\..'}`:                                                  "not a plain path",
 		`proxy: {httpProxy: "me:hunter2@proxy"}`:                                       "must be URLs",
 		`proxy: {noProxy: "a\nPATH=b"}`:                                                "line break",
+		`testPod: {template: {spec: {hostNetwork: true, containers: [{name: c}]}}}`:    "may not have hostNetwork",
 		`trustedCAs: not PEM`:                                                          "spec.trustedCAs",
 		`payload: {mirror: "https://me:hunter2@a b"}`:                                  "spec.payload.mirror is not a URL",
 		`payload: {followControlPlane: true, kubelet: {version: v1.35.0}}`:             "cannot be used with",

@@ -28,7 +28,8 @@ func TestEvaluate(t *testing.T) {
 	event := func(fields string) *corev1.Event { return parse[corev1.Event](t, fields) }
 	events := []*corev1.Event{
 		event("involvedObject: {uid: a}, type: Warning, reason: Old, lastTimestamp: '2027-01-04T10:00:00Z'"),
-		event("involvedObject: {uid: a}, type: Warning, reason: FailedCreatePodSandBox, message: no IP, lastTimestamp: '2027-01-04T10:01:00Z'"),
+		event("involvedObject: {uid: a}, type: Warning, reason: FailedCreatePodSandBox, message: no IP, " +
+			"lastTimestamp: '2027-01-04T10:01:00Z'"),
 		event("involvedObject: {uid: a}, type: Normal, reason: Pulled, lastTimestamp: '2027-01-04T10:02:00Z'"),
 		event("involvedObject: {uid: b}, type: Warning, reason: Other, lastTimestamp: '2027-01-04T10:03:00Z'"),
 	}
@@ -41,7 +42,10 @@ func TestEvaluate(t *testing.T) {
 		{"Always", "phase: Running, " + ready, warned},
 		{"Always", "phase: Running, podIP: 192.0.2.1", warned},
 		{"Always", "phase: Pending, containerStatuses: [{state: {waiting: {reason: ContainerCreating}}}]", warned},
-		{"Always", "containerStatuses: [{state: {waiting: {reason: ErrImagePull, message: denied}}}]", State{Complaint: "ErrImagePull: denied"}},
+		{
+			"Always", "containerStatuses: [{state: {waiting: {reason: ErrImagePull, message: denied}}}]",
+			State{Complaint: "ErrImagePull: denied"},
+		},
 		{"Always", "phase: Failed, reason: OutOfpods, message: full", State{Ended: true, Complaint: "OutOfpods: full"}},
 		{"Never", "phase: Running, podIP: 192.0.2.1, " + ready, warned},
 		{"Never", "phase: Succeeded", State{Passed: true}},
@@ -50,7 +54,8 @@ func TestEvaluate(t *testing.T) {
 			State{Ended: true, Complaint: "container c exited with code 6: no such host"},
 		},
 		{
-			"OnFailure", "initContainerStatuses: [{name: i, state: {waiting: {message: back-off}}, lastState: {terminated: {exitCode: 1}}}]",
+			"OnFailure",
+			"initContainerStatuses: [{name: i, state: {waiting: {message: wait}}, lastState: {terminated: {exitCode: 1}}}]",
 			State{Complaint: "container i exited with code 1"},
 		},
 	} {
@@ -65,6 +70,7 @@ func TestAwaitedDaemonSets(t *testing.T) {
 	const (
 		hostProcess = "securityContext: {windowsOptions: {hostProcess: true}}"
 		everywhere  = hostProcess + ", tolerations: [{key: os, operator: Exists}]"
+		stale       = "pod net/cni-1 has not started since the host booted"
 		thisBoot    = ready + ", containerStatuses: [{state: {running: {startedAt: '2027-01-04T10:00:30Z'}}}]"
 		lastBoot    = ready + ", containerStatuses: [{state: {running: {startedAt: '2027-01-04T09:59:00Z'}}}]"
 	)
@@ -78,7 +84,7 @@ func TestAwaitedDaemonSets(t *testing.T) {
 	}{
 		"Ready since the boot":            {spec: everywhere, podStatus: thisBoot},
 		"and the kubelet has restarted":   {spec: everywhere, podStatus: thisBoot, kubeletStarted: time.Hour},
-		"Ready from the last boot":        {spec: everywhere, podStatus: lastBoot, want: "pod net/cni-1 has not started since the host booted"},
+		"Ready from the last boot":        {spec: everywhere, podStatus: lastBoot, want: stale},
 		"the clock has been set forward":  {spec: everywhere, podStatus: lastBoot, kubeletStarted: -2 * time.Minute},
 		"not Ready":                       {spec: everywhere, podStatus: "message: why", want: "pod net/cni-1 is not Ready: why"},
 		"no pod yet":                      {spec: everywhere, want: "DaemonSet net/cni has no pod on the node"},

@@ -107,8 +107,9 @@ func (k *kubelet) reportNoSandbox(ctx context.Context, pod *corev1.Pod, failure 
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: pod.Name + "."},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
 		Source:         corev1.EventSource{Component: "kubelet", Host: k.nodeName},
-		Type:           corev1.EventTypeWarning, Reason: "FailedCreatePodSandBox", Message: "Failed to create pod sandbox: " + failure.Error(),
-		Count: 1, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
+		Type:           corev1.EventTypeWarning, Reason: "FailedCreatePodSandBox",
+		Message: "Failed to create pod sandbox: " + failure.Error(),
+		Count:   1, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
 	}, metav1.CreateOptions{})
 	if err != nil {
 		return err

@@ -112,7 +112,8 @@ func TestAHostWhereNoPodStartsNeverTakesAWorkload(t *testing.T) {
 	}
 	w.pass(time.Minute)
 	w.shows(m.dnsName(), reason.TestPodFailed)
-	if message := w.status(m.dnsName()).Message; !strings.Contains(message, kubeletsWords) || len(tried) < 5 || !nodes.Joining(w.nodes[m.name]) {
+	message := w.status(m.dnsName()).Message
+	if !strings.Contains(message, kubeletsWords) || len(tried) < 5 || !nodes.Joining(w.nodes[m.name]) {
 		w.fatalf("after %d pods the host says %q", len(tried), message)
 	}
 
