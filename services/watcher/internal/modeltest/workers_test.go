@@ -13,6 +13,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/jobs"
 	"github.com/casement-project/casement/services/watcher/internal/jointoken"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
+	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
 // claim is work that has been handed out and not done yet.
@@ -48,6 +49,10 @@ func (w *world) runWorkers() {
 }
 
 func (w *world) claim(h *v1alpha1.WindowsHost) {
+	// The write that cancels a frozen host's operation may have failed. The claim is refused until it is made.
+	if w.flaky > 0 && pools.Of(w.view.Pools, h) == nil {
+		return
+	}
 	h.Status.Sequence++
 	h.Status.Operation.ClaimedAt = new(metav1.NewTime(w.now.Truncate(time.Second)))
 	w.writes++

@@ -18,7 +18,7 @@ var ActivateAfterMaintenance = Step{
 }
 
 // ActivateNewHost starts a joining host's services, with a join token.
-var ActivateNewHost = Step{Name: v1alpha1.StepActivate, Activity: "starting services", Run: activateNewHost}
+var ActivateNewHost = Step{Name: v1alpha1.StepActivate, Activity: "starting services", Cordon: switchesOurNode, Run: activateNewHost}
 
 // maxActivations is how many may end with a dead service, or with files gone, before the deadline is not waited for.
 const maxActivations = 3
@@ -88,7 +88,18 @@ func activateNewHost(v *hostview.View) Result {
 	if v.Failed.Code == reason.NotStaged {
 		return repeat()
 	}
-	return run(v, v1alpha1.VerbActivate).recording(func(s *v1alpha1.HostStatus) {
+	r := run(v, v1alpha1.VerbActivate)
+	if switchesOurNode(v) {
+		r = onDrainedNode(v, r)
+	}
+	return r.recording(func(s *v1alpha1.HostStatus) {
 		s.NodeIP, _ = nodes.ChooseIP(v.Host.Spec, s.Facts, s.NodeIP)
 	})
+}
+
+// switchesOurNode reports whether a join would change the revision of a live node that Casement had drained, as when a removal
+// that cut an upgrade short is itself turned round. Someone may have uncordoned it since.
+func switchesOurNode(v *hostview.View) bool {
+	runs := v.Status.Facts.Revision
+	return v.Contacted && nodes.CordonedByUs(v.Node) && nodes.Ready(v.Node) && runs != "" && runs != v.Status.Task.Revision
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
 )
 
 func TestActivate(t *testing.T) {
@@ -32,5 +33,17 @@ func TestActivateNewHost(t *testing.T) {
 		"activated":       {given(succeeded(v1alpha1.VerbActivate), invalidPool), "done"},
 		"an invalid pool": {given(invalidPool), "wait PoolInvalid"},
 		"files are gone":  {given(lostFiles(1)), "repeat"},
+	})
+}
+
+func TestAJoinSwitchesALiveNodeOnlyOnceItIsDrained(t *testing.T) {
+	wasDrained := func(v *hostview.View) {
+		v.Node.Annotations = map[string]string{v1alpha1.NodeAnnotationCordoned: "Remove"}
+	}
+	check(t, ActivateNewHost, table{
+		"still drained":     {given(wasDrained, onOldRevision), "run Activate while drained"},
+		"uncordoned":        {given(wasDrained, onOldRevision, uncordoned), "wait"},
+		"a pod has come":    {given(wasDrained, onOldRevision, withPod), "run Drain"},
+		"the same revision": {given(wasDrained, uncordoned, withPod), "run Activate"},
 	})
 }
