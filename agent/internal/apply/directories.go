@@ -70,7 +70,7 @@ func wantedDirs(plan *casementv1.Plan) []*casementv1.Folder {
 			entry.Restricted, entry.Disposal, entry.PodVolumes = dir.GetRestricted(), dir.GetDisposal(), dir.GetPodVolumes()
 		}
 	}
-	for _, dir := range local.ComponentFolders(plan) {
+	for _, dir := range local.ComponentDirs(plan) {
 		add(dir)
 	}
 	for _, file := range slices.Concat(local.PlanFiles(plan), plan.GetOverlay().GetTemplates()) {
@@ -91,8 +91,8 @@ func wantedDirs(plan *casementv1.Plan) []*casementv1.Folder {
 	return dirs
 }
 
-// EnsureFolders journals a plan's directories, then makes and restricts them.
-func (a *Applier) EnsureFolders(plan *casementv1.Plan) error {
+// EnsureDirs journals a plan's directories, then makes and restricts them.
+func (a *Applier) EnsureDirs(plan *casementv1.Plan) error {
 	var work []func() error
 	for _, dir := range wantedDirs(plan) {
 		if err := a.clearPlace(dir); err != nil {

@@ -15,7 +15,7 @@ import (
 
 // Prune deletes old binaries and old agents. What is in use waits for the next activation.
 func (a *Applier) Prune(context.Context) error {
-	keep := slices.Concat(local.ComponentFolders(a.State.Active()), a.State.Previous, a.State.Staged)
+	keep := slices.Concat(local.ComponentDirs(a.State.Active()), a.State.Previous, a.State.Staged)
 	old := slices.DeleteFunc(slices.Clone(a.State.Components), func(c *state.Component) bool { return local.HasPath(keep, c.Folder) })
 	for _, component := range old {
 		component.Complete = false

@@ -14,8 +14,8 @@ func PlanFiles(plan *casementv1.Plan) []*casementv1.File {
 	return slices.Concat(plan.GetFiles(), plan.GetLive().GetFiles())
 }
 
-// ComponentFolders returns the directories that hold a plan's binaries.
-func ComponentFolders(plan *casementv1.Plan) []string {
+// ComponentDirs returns the directories that hold a plan's binaries.
+func ComponentDirs(plan *casementv1.Plan) []string {
 	var dirs []string
 	for _, component := range plan.GetComponents() {
 		dirs = append(dirs, component.GetFolder())

@@ -9,7 +9,7 @@ import (
 // Configure writes all that services read when they start.
 func (r *Reconciler) Configure(ctx context.Context) error {
 	return local.RunSteps(ctx,
-		func(context.Context) error { return r.applier.EnsureFolders(r.State.Active()) },
+		func(context.Context) error { return r.applier.EnsureDirs(r.State.Active()) },
 		r.applier.EnsureFiles,
 		r.migration.MoveOver,
 		r.applier.PointKubeconfigs,

@@ -56,8 +56,8 @@ func (c *call) checkActivation() error {
 	if c.request.GetKeepRevision() && plan.GetRevision() != active.GetRevision() {
 		return reason.RevisionMismatch.Errorf("the host runs revision %q, not %q", active.GetRevision(), plan.GetRevision())
 	}
-	for _, folder := range local.ComponentFolders(plan) {
-		if err := c.checkStaged(folder); err != nil {
+	for _, dir := range local.ComponentDirs(plan) {
+		if err := c.checkStaged(dir); err != nil {
 			return err
 		}
 	}
@@ -70,10 +70,10 @@ func (c *call) checkActivation() error {
 	return c.checkFree(plan)
 }
 
-func (c *call) checkStaged(folder string) error {
-	component := local.FindComponent(c.State.Components, folder)
+func (c *call) checkStaged(dir string) error {
+	component := local.FindComponent(c.State.Components, dir)
 	if component == nil || !component.Complete {
-		return reason.NotStaged.Errorf("%s has not been staged", folder)
+		return reason.NotStaged.Errorf("%s has not been staged", dir)
 	}
 	for _, binary := range component.Binaries {
 		info, err := c.Files.Stat(binary.Path)
@@ -90,20 +90,20 @@ func (c *call) checkStaged(folder string) error {
 // recordPlan is the point of no return: from here the resident agent finishes the switch if this process cannot.
 func (c *call) recordPlan(context.Context) error {
 	plan := c.request.GetPlan()
-	if err := c.applier.EnsureFolders(plan); err != nil {
+	if err := c.applier.EnsureDirs(plan); err != nil {
 		return err
 	}
-	program, err := c.applier.CopySelf()
+	binary, err := c.applier.CopySelf()
 	if err != nil {
 		return err
 	}
 	c.network.ClaimNetworks(plan.GetOverlay())
 	s := c.State
 	if plan.GetRevision() != s.Plan.GetRevision() {
-		s.Previous = local.ComponentFolders(s.Plan.Plan)
+		s.Previous = local.ComponentDirs(s.Plan.Plan)
 	}
-	if !proto.Equal(plan, s.Active()) || program != s.Agent {
-		s.Plan, s.Agent, s.Applied, s.Removing = state.Plan{Plan: plan}, program, false, false
+	if !proto.Equal(plan, s.Active()) || binary != s.Agent {
+		s.Plan, s.Agent, s.Applied, s.Removing = state.Plan{Plan: plan}, binary, false, false
 	}
 	return c.Save()
 }

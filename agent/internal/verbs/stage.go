@@ -24,7 +24,7 @@ func (c *call) stage(ctx context.Context) error {
 		func(context.Context) error {
 			return c.applier.Enroll(c.request, func() error { return c.checkFree(plan) })
 		},
-		func(context.Context) error { return c.applier.EnsureFolders(plan) },
+		func(context.Context) error { return c.applier.EnsureDirs(plan) },
 		func(ctx context.Context) error {
 			return c.applier.ExclusionList().Ensure(ctx, plan.GetDefenderExclusions())
 		},
@@ -37,7 +37,7 @@ func (c *call) stage(ctx context.Context) error {
 // stageComponents journals the binaries, puts in place those that it can, and lists the others as missing.
 func (c *call) stageComponents(components []*state.Component) error {
 	var binaries []state.Binary
-	c.State.Staged = local.ComponentFolders(c.request.GetPlan())
+	c.State.Staged = local.ComponentDirs(c.request.GetPlan())
 	for _, component := range components {
 		binaries = append(binaries, component.Binaries...)
 		known := local.FindComponent(c.State.Components, component.Folder)

@@ -57,12 +57,12 @@ func checkReadable(plan *casementv1.Plan) error {
 
 func validatePaths(plan *casementv1.Plan) error {
 	var errs []error
-	paths := slices.Concat(plan.GetDefenderExclusions(), local.ComponentFolders(plan))
-	for _, folder := range plan.GetFolders() {
-		path := folder.GetPath()
+	paths := slices.Concat(plan.GetDefenderExclusions(), local.ComponentDirs(plan))
+	for _, dir := range plan.GetFolders() {
+		path := dir.GetPath()
 		paths = append(paths, path)
 		shared := winpath.IsDrive(path) || local.HasPath([]string{`C:\Windows`, `C:\Users`, `C:\ProgramData`, `C:\Program Files`}, path)
-		if shared && (folder.GetRestricted() || folder.GetDisposal() == casementv1.Disposal_DISPOSAL_PURGE) {
+		if shared && (dir.GetRestricted() || dir.GetDisposal() == casementv1.Disposal_DISPOSAL_PURGE) {
 			errs = append(errs, fmt.Errorf("%s cannot be restricted or purged: use a folder in it", path))
 		}
 	}
@@ -159,9 +159,9 @@ func serverAddress(server string) (string, error) {
 // stagedComponents sorts a request's binaries into the plan's components.
 func stagedComponents(plan *casementv1.Plan, binaries []*casementv1.Binary) ([]*state.Component, error) {
 	var components []*state.Component
-	for _, folder := range local.ComponentFolders(plan) {
-		if local.FindComponent(components, folder) == nil {
-			components = append(components, &state.Component{Folder: folder})
+	for _, dir := range local.ComponentDirs(plan) {
+		if local.FindComponent(components, dir) == nil {
+			components = append(components, &state.Component{Folder: dir})
 		}
 	}
 	var paths []string

@@ -50,7 +50,7 @@ func (m *Migration) inherit(request *casementv1.AgentRequest) (bool, error) {
 	}
 	m.State.WMCO = found
 	m.network.ClaimNetworks(found.Plan.GetOverlay())
-	return true, m.applier.EnsureFolders(&casementv1.Plan{Folders: found.Plan.GetFolders()})
+	return true, m.applier.EnsureDirs(&casementv1.Plan{Folders: found.Plan.GetFolders()})
 }
 
 // describeInherited adds what only the cluster knows to the description of WMCO's services.
@@ -84,7 +84,7 @@ func (m *Migration) replaceCloudCredential(ctx context.Context, plan *casementv1
 	if ours < 0 || local.FindService(m.State.Inherited(), wmcoCloudManager) == nil {
 		return nil
 	}
-	if err := m.applier.EnsureFolders(&casementv1.Plan{Live: plan.GetLive()}); err != nil {
+	if err := m.applier.EnsureDirs(&casementv1.Plan{Live: plan.GetLive()}); err != nil {
 		return err
 	}
 	for _, file := range plan.GetLive().GetFiles() {

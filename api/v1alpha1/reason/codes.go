@@ -196,10 +196,12 @@ var catalog = map[Code]entry{
 	AwaitingMigration:   {Stuck, "Run `casement migrate start HOST`, or start WMCO again."},
 	FirstBoot:           {Waiting, "None: a new Machine needs some minutes to install its SSH server and key."},
 	MachineNoAddress:    {Stuck, "Read the Machine's status and the machine controller's log; on Azure, run `casement check -f` on its MachineSet."},
-	AwaitingReplacement: {Stuck, "Put the old key back, or in previous-private-key.pem; if it is lost, run `casement confirm-replacement HOST`."},
+	AwaitingReplacement: {Stuck, restoreKeyOrConfirm},
 	ClusterInputHeld:    {Warning, "Repair the cluster setting that the message names; hosts keep its last good value."},
 
 	CredentialMismatch: {Warning, "Find out who used the join token: it was issued for another node, or has been used."},
 	NameNotOwned:       {Warning, "None if the host's address just changed; otherwise find out why its kubelet claims that name."},
 	RequestMalformed:   {Warning, "Find out what made the request: a kubelet does not ask for such a certificate."},
 }
+
+const restoreKeyOrConfirm = "Put the old key back, or in previous-private-key.pem; if it is lost, run `casement confirm-replacement HOST`."

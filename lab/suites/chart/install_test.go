@@ -121,8 +121,10 @@ func stateOf(r *rig, h *lab.Host) hostState {
 	node := r.Node(h)
 	return hostState{
 		Node: node.UID, Record: r.WindowsHost(h).UID, NodeVersion: node.ResourceVersion,
-		Processes: slices.DeleteFunc(must(h.Sim.Host().Processes.List()), func(p host.Process) bool { return strings.Contains(p.Program, hostfile.Directory) }),
-		Changes:   slices.DeleteFunc(h.Commands(), func(command string) bool { return strings.Contains(command, " probe ") }),
+		Processes: slices.DeleteFunc(must(h.Sim.Host().Processes.List()), func(p host.Process) bool {
+			return strings.Contains(p.Program, hostfile.Directory)
+		}),
+		Changes: slices.DeleteFunc(h.Commands(), func(command string) bool { return strings.Contains(command, " probe ") }),
 	}
 }
 

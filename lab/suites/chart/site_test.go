@@ -55,7 +55,8 @@ func startSiteConfigurator(r *rig) {
 		os.WriteFile(filepath.Join(dir, "password"), []byte(r.password(user)), 0o600),
 		os.WriteFile(filepath.Join(dir, "ca.crt"), []byte(r.ca("casement-nats-ca")), 0o600),
 	))
-	process, err := child.Start(r.node.LogPath("casement-site"), nil, must(lab.Binary(r.Ctx, "casement-configurator")), append(r.ConfiguratorFlags(),
+	binary := must(lab.Binary(r.Ctx, "casement-configurator"))
+	process, err := child.Start(r.node.LogPath("casement-site"), nil, binary, append(r.ConfiguratorFlags(),
 		"--site="+site, "--nats-url="+r.natsURL(), "--nats-password-file="+filepath.Join(dir, "password"), "--nats-ca-file="+filepath.Join(dir, "ca.crt"),
 		"--cache-dir="+filepath.Join(dir, "cache"), "--http-address="+r.NewAddress()+":18080")...)
 	r.Must(err)

@@ -32,7 +32,7 @@ const (
 	serviceIP   = "10.96.0.80"
 )
 
-func TestFlannelRunsItsRealProgramsFromJoinToRemoval(t *testing.T) {
+func TestFlannelRunsItsRealBinariesFromJoinToRemoval(t *testing.T) {
 	e := labtest.Own(t, lab.Options{Network: lab.Flannel})
 	h := e.NewHost(lab.HostOptions{})
 	before := snapshot(e, h)
@@ -59,7 +59,7 @@ func TestCalicoRunsTheRealKubeProxyFromJoinToRemoval(t *testing.T) {
 	n.join()
 	n.loseAndRecover()
 
-	// Calico's own files stay, with the folders above them.
+	// Calico's own files stay, with the directories above them.
 	calicos := e.Files(h)
 	maps.DeleteFunc(calicos, func(path, _ string) bool {
 		return !winpath.Within(calicopod.ConfigPath, path) && !winpath.Within(calicopod.PluginPath, path)
@@ -145,7 +145,7 @@ func (n *podNetwork) checkCNI() {
 	n.T.Helper()
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "app"}, Spec: corev1.PodSpec{
 		NodeName:                     n.host.Name,
-		AutomountServiceAccountToken: new(false), // Its volume needs a link to a folder, which Wine lacks.
+		AutomountServiceAccountToken: new(false), // Its volume needs a link to a directory, which Wine lacks.
 		Containers:                   []corev1.Container{{Name: "app", Image: "registry.lab.test/app"}},
 	}}
 	n.Must(n.Client.Create(n.Ctx, pod))
@@ -195,9 +195,9 @@ func (n *podNetwork) checkLeft(want ...string) {
 	if diff := cmp.Diff(want, left); diff != "" {
 		n.T.Errorf("HNS after the removal (-want +got):\n%s", diff)
 	}
-	for _, program := range []string{"kube-proxy.exe", "flanneld.exe"} {
-		if n.host.Wine.ProcessID(program) != 0 {
-			n.T.Errorf("%s still runs", program)
+	for _, binary := range []string{"kube-proxy.exe", "flanneld.exe"} {
+		if n.host.Wine.ProcessID(binary) != 0 {
+			n.T.Errorf("%s still runs", binary)
 		}
 	}
 }

@@ -52,7 +52,7 @@ const (
 // Mode implements network.Mode.
 type Mode struct{}
 
-// Plan runs both programs with the kubelet's identity.
+// Plan runs both binaries with the kubelet's identity.
 func (Mode) Plan(in network.Inputs, payload network.Payload) (network.Setup, error) {
 	settings := in.Settings
 	if settings.PodCIDR == "" || len(settings.ServiceCIDRs) == 0 {

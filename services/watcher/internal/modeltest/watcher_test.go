@@ -25,7 +25,9 @@ func (w *world) round() {
 	unsettled := w.syncEntries()
 	w.syncMachines()
 	hosts := w.sortedHosts()
-	j := fleet.Evaluate(fleet.World{Now: w.now, ClusterID: cluster.ID, Hosts: hosts, Nodes: w.nodes, Pools: w.view.Pools, Unsettled: unsettled})
+	j := fleet.Evaluate(fleet.World{
+		Now: w.now, ClusterID: cluster.ID, Hosts: hosts, Nodes: w.nodes, Pools: w.view.Pools, Unsettled: unsettled,
+	})
 	w.wakeAt(j.Wake)
 	unrecorded := w.recordPools(j)
 	for _, h := range hosts {
