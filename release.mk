@@ -26,7 +26,7 @@ archive-%: name = casement_$(number)_$(subst -,_,$*)
 archive-%: release-files FORCE
 	rm -rf build/archives/$(name) $(DIST)/$(name).* && mkdir -p build/archives/$(name) $(DIST)
 	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(release_build) -o build/archives/$(name)/ ./cmd/casement
-	cp -R build/windows-amd64/casement-agent.exe build/licenses/* $(wildcard README.md) docs build/archives/$(name)/
+	cp -R build/windows-amd64/casement-agent.exe build/licenses/* $(wildcard README.md CHANGELOG.md) docs build/archives/$(name)/
 	cd build/archives && $(if $(filter windows-%,$*),zip -qrX $(abspath $(DIST))/$(name).zip,tar --owner=0 --group=0 --sort=name -czf $(abspath $(DIST))/$(name).tar.gz) $(name)
 
 images: programs-$(ARCH)

@@ -39,9 +39,9 @@ type Config struct {
 func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&c.Site, "site", "default", "the site whose hosts this configurator serves")
 	fs.IntVar(&c.Workers, "workers", 64, "how many hosts to work on at once")
-	fs.StringVar(&c.KeyDir, "key-dir", "", "folder with "+currentKeyFile+" and, during a rotation, "+previousKeyFile+"; read for every job")
-	fs.StringVar(&c.Agent, "agent", "", "path of "+agentFile+" (default: beside this program)")
-	fs.StringVar(&c.CacheDir, "cache-dir", "", "folder for downloaded payloads (default: casement/payload in the user's cache folder)")
+	fs.StringVar(&c.KeyDir, "key-dir", "", "directory with "+currentKeyFile+" and, during a rotation, "+previousKeyFile+"; read for every job")
+	fs.StringVar(&c.Agent, "agent", "", "path of "+agentFile+" (default: beside this binary)")
+	fs.StringVar(&c.CacheDir, "cache-dir", "", "directory for downloaded payloads (default: casement/payload in the user's cache directory)")
 	fs.Int64Var(&c.CacheMaxBytes, "cache-max-bytes", 1<<30, "size above which the payloads used longest ago are dropped")
 	fs.StringVar(&c.Resolver, "resolver", "", "DNS server for hosts and downloads, as IP or IP:PORT (default: the system's)")
 	fs.StringVar(&c.PayloadCAFile, "payload-ca-file", "", "CAs to trust for downloads, beside the system's")

@@ -61,7 +61,7 @@ func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	fs.StringSliceVar(&c.OwnSecrets, "own-secrets", nil, "Secrets that you made for Casement itself, which no pool may name")
 	fs.StringVar(&c.MetadataURL, "metadata-url", "", "on OpenShift, where hosts on AWS or GCP ask for their node names; the default is the platform's metadata service")
 	fs.DurationVar(&c.MachineAddressTimeout, "machine-address-timeout", 15*time.Minute, "on OpenShift, how long a Windows Machine may have no address before that is reported")
-	fs.DurationVar(&c.ProbeInterval, "probe-interval", 10*time.Minute, "how often a settled host is looked at")
+	fs.DurationVar(&c.ProbeInterval, "probe-interval", 10*time.Minute, "how often a settled host is probed")
 	fs.DurationVar(&c.ClaimTTL, "claim-ttl", 30*time.Second, "how long a worker goes on without reaching the watcher")
 	fs.DurationVar(&c.LeaseDuration, "lease-duration", 15*time.Second, "how long a silent leader keeps the lead")
 	fs.IntVar(&c.NATSReplicas, "nats-replicas", 1, "copies of each stream")

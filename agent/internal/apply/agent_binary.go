@@ -20,7 +20,7 @@ func (a *Applier) OwnCopy() (path string, err error) {
 		}
 	}
 	if a.digest == "" {
-		return "", fmt.Errorf("the running program, %s, is gone", self)
+		return "", fmt.Errorf("the running binary, %s, is gone", self)
 	}
 	return winpath.Join(state.Agents, hostfile.Agent(a.digest)), nil
 }

@@ -239,7 +239,7 @@ func (a *Applier) makeDir(entry *state.Folder, dir *casementv1.Folder) error {
 		}
 	}
 	entry.Restricted = dir.GetRestricted()
-	a.Changed("made the folder %s", entry.Path)
+	a.Changed("made the directory %s", entry.Path)
 	return nil
 }
 

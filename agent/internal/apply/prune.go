@@ -25,7 +25,7 @@ func (a *Applier) Prune(context.Context) error {
 	}
 	for _, component := range old {
 		if err := a.pruneComponent(component); err != nil {
-			a.Log.Info("old binaries stay for now", "folder", component.Folder, "cause", err)
+			a.Log.Info("old binaries stay for now", "directory", component.Folder, "cause", err)
 		}
 	}
 	agents, _ := a.Disk.List(state.Agents)

@@ -64,7 +64,7 @@ func (c *call) freeBytes(root string) (uint64, error) {
 		case err == nil && info.IsDir():
 			return c.Files.FreeBytes(path)
 		case err == nil:
-			return 0, fmt.Errorf("%s is a file, not a folder", path)
+			return 0, fmt.Errorf("%s is a file, not a directory", path)
 		case winpath.IsDrive(path):
 			return 0, fmt.Errorf("the drive %s cannot be used: %w", path, err)
 		}

@@ -63,7 +63,7 @@ func validatePaths(plan *casementv1.Plan) error {
 		paths = append(paths, path)
 		shared := winpath.IsDrive(path) || local.HasPath([]string{`C:\Windows`, `C:\Users`, `C:\ProgramData`, `C:\Program Files`}, path)
 		if shared && (dir.GetRestricted() || dir.GetDisposal() == casementv1.Disposal_DISPOSAL_PURGE) {
-			errs = append(errs, fmt.Errorf("%s cannot be restricted or purged: use a folder in it", path))
+			errs = append(errs, fmt.Errorf("%s cannot be restricted or purged: use a directory in it", path))
 		}
 	}
 	var files []string
@@ -170,7 +170,7 @@ func stagedComponents(plan *casementv1.Plan, binaries []*casementv1.Binary) ([]*
 		component := local.FindComponent(components, winpath.Dir(path))
 		switch {
 		case winpath.Check(path) != nil || component == nil || local.HasPath(paths, path):
-			return nil, fmt.Errorf("the binary %q is listed twice, or is not in a component's folder", path)
+			return nil, fmt.Errorf("the binary %q is listed twice, or is not in a component's directory", path)
 		case !digestForm.MatchString(binary.GetSha256()) || binary.GetSize() < 0 || binary.GetSize() > maxBinary:
 			return nil, fmt.Errorf("the binary %s has a malformed digest, or a size outside 0 to %d bytes", path, int64(maxBinary))
 		}

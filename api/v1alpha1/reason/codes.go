@@ -156,7 +156,7 @@ var catalog = map[Code]entry{
 	RevisionMismatch:   {Waiting, "None: the host's record is brought up to date."},
 	NotStaged:          {Waiting, "None: the files are staged again."},
 	Interrupted:        {Waiting, "None: another worker takes the job."},
-	NoResult:           {Stuck, "Check that antivirus or AppLocker lets the agent run from the SSH user's profile folder."},
+	NoResult:           {Stuck, "Check that antivirus or AppLocker lets the agent run from the SSH user's profile directory."},
 	AgentFailed:        {Stuck, "Fix what the message names; `casement logs HOST casement-agent` has more."},
 	ServiceFailed:      {Stuck, "Read the service's log with `casement logs HOST SERVICE`."},
 	NoWorker:           {Stuck, "Start a configurator for the host's site, or a drainer, or add replicas."},

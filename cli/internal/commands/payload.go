@@ -26,8 +26,8 @@ func newPayload() *cobra.Command {
 	f := new(payloadFetch)
 	fetch := &cobra.Command{
 		Use:   "fetch DIR",
-		Short: "Download the programs that hosts run, for a cluster with no internet access",
-		Long: `Download and verify the programs that hosts run, with their checksum files. https://HOST/PATH is stored as DIR/HOST/PATH.
+		Short: "Download the binaries that hosts run, for a cluster with no internet access",
+		Long: `Download and verify the binaries that hosts run, with their checksum files. https://HOST/PATH is stored as DIR/HOST/PATH.
 Give the configurators DIR, as a volume or over HTTPS, and name it in each pool's spec.payload.mirror.
 
 Each program's path is printed. One that is already there and correct is not downloaded again. No cluster is needed.`,
@@ -40,11 +40,11 @@ Each program's path is printed. One that is already there and correct is not dow
 	flags.StringSliceVar(&f.kubeletVersions, "kubelet-version", nil, "kubelet for pools that name none: the cluster's version; may be repeated")
 	flags.StringArrayVar(&f.poolFiles, "pool", nil, "manifest of the WindowsPools to fetch for (default: a pool with Casement's defaults); may be repeated")
 	flags.StringVar(&f.network, "network", string(v1alpha1.NetworkFlannel),
-		"network mode for pools that name none: external, calico or flannel, whose programs cover the other two")
+		"network mode for pools that name none: external, calico or flannel, whose binaries cover the other two")
 	flags.StringVar(&f.from, "from", "", `a mirror to download from; it replaces "https://", as spec.payload.mirror does`)
 	flags.StringVar(&f.secretsDir, "secrets-dir", "", "the Secrets in spec.payload.credentials, as files DIR/SECRET/KEY")
 	flags.StringVar(&f.caFile, "ca-file", "", "CAs to trust for downloads, beside the system's")
-	cmd := &cobra.Command{Use: "payload", Short: "Work with the programs that hosts run", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: "payload", Short: "Work with the binaries that hosts run", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(fetch)
 	return cmd
 }
@@ -113,7 +113,7 @@ func (f *payloadFetch) components(pool v1alpha1.WindowsPool) (components []*case
 	spec := v1alpha1.PoolSpec{Payload: pool.Spec.Payload, Exporter: pool.Spec.Exporter, Network: pool.Spec.Network}
 	spec.Payload.Mirror = ""
 	if spec.Payload.WMCO != "" {
-		return nil, fmt.Errorf("pool %s takes its programs from spec.payload.wmco, which is copied from an image and cannot be fetched", pool.Name)
+		return nil, fmt.Errorf("pool %s takes its binaries from spec.payload.wmco, which is copied from an image and cannot be fetched", pool.Name)
 	}
 	versions := f.kubeletVersions
 	if k := spec.Payload.Kubelet; k != nil && (k.Version != "" || k.URL != "") {

@@ -81,7 +81,7 @@ func (s *allInOne) addFlags(fs *pflag.FlagSet) {
 	s.configurator.AddFlags(fs)
 	s.drainer.AddFlags(fs)
 	s.approver.AddFlags(fs)
-	fs.StringVar(&s.dataDir, "data-dir", "", "folder for event history and downloads (default: casement/serve in the user's cache folder)")
+	fs.StringVar(&s.dataDir, "data-dir", "", "directory for event history and downloads (default: casement/serve in the user's cache directory)")
 	fs.StringVar(&s.natsAddress, "nats-address", "127.0.0.1:4222", "where NATS listens")
 	fs.BoolVar(&s.natsPlaintext, "nats-insecure-plaintext", false, "let NATS, which has no TLS here, listen off loopback")
 	fs.StringVar(&s.poolFile, "pool", "", "manifest of the WindowsPool named default, used if the cluster has none")
@@ -93,9 +93,9 @@ func (s *allInOne) addFlags(fs *pflag.FlagSet) {
 		_ = f.Value.Set(f.DefValue) // A string flag takes any value.
 	}
 	fs.Lookup("nats-replicas").Hidden = true
-	fs.Lookup("agent").Usage = "path of " + agentFile + " (default: beside this program, or where go install puts it)"
-	fs.Lookup("cache-dir").Usage = "folder for downloaded payloads (default: payload in the data folder)"
-	fs.Lookup("key-dir").Usage = "folder to read the SSH key from, in place of the " + v1alpha1.KeySecret + " Secret"
+	fs.Lookup("agent").Usage = "path of " + agentFile + " (default: beside this binary, or where go install puts it)"
+	fs.Lookup("cache-dir").Usage = "directory for downloaded payloads (default: payload in the data directory)"
+	fs.Lookup("key-dir").Usage = "directory to read the SSH key from, in place of the " + v1alpha1.KeySecret + " Secret"
 }
 
 // prepare finds what faults it can before anything in the cluster changes.

@@ -130,11 +130,11 @@ func (in *Inbox) explain(doing string, err error) error {
 	case errors.Is(err, fs.ErrPermission):
 		cause = "permission denied"
 	case errors.Is(err, fs.ErrNotExist):
-		cause = "the file or its folder is missing"
+		cause = "the file or its directory is missing"
 	case !fromServer:
 		cause = "the transfer broke off"
 	}
-	return code.Errorf("cannot %s in the SSH user's %s folder on %s: %s", doing, hostfile.Directory, in.conn, cause)
+	return code.Errorf("cannot %s in the SSH user's %s directory on %s: %s", doing, hostfile.Directory, in.conn, cause)
 }
 
 type countingReader struct {

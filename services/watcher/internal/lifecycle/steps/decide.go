@@ -13,7 +13,7 @@ import (
 )
 
 // Decide accepts the probed machine as the entry's, unless the fleet pass refuses it.
-var Decide = Step{Name: v1alpha1.StepDecide, Activity: "looking at the host", Run: decide}
+var Decide = Step{Name: v1alpha1.StepDecide, Activity: "probing the host", Run: decide}
 
 // hostIDForm keeps an ID that a host reports fit for a label and a command line.
 var hostIDForm = regexp.MustCompile(`^[a-zA-Z0-9]{8,63}$`)

@@ -8,13 +8,13 @@ import (
 )
 
 // ProbeNewHost gathers the facts by which the fleet pass identifies a host.
-var ProbeNewHost = Step{Name: v1alpha1.StepProbe, Activity: "looking at the host", Run: probeNewHost}
+var ProbeNewHost = Step{Name: v1alpha1.StepProbe, Activity: "probing the host", Run: probeNewHost}
 
 // Probe makes sure that the host still answers before its node is cordoned.
-var Probe = Step{Name: v1alpha1.StepProbe, Activity: "looking at the host", Untouched: true, Run: probe}
+var Probe = Step{Name: v1alpha1.StepProbe, Activity: "probing the host", Untouched: true, Run: probe}
 
 // ProbeCordonedHost begins the check of a node that is out of service already.
-var ProbeCordonedHost = Step{Name: v1alpha1.StepProbe, Activity: "looking at the host", Run: probeCordonedHost}
+var ProbeCordonedHost = Step{Name: v1alpha1.StepProbe, Activity: "probing the host", Run: probeCordonedHost}
 
 func probeNewHost(v *hostview.View) Result {
 	if v.Pool.Revision == nil {
