@@ -28,7 +28,7 @@ func hostKey(h *v1alpha1.WindowsHost) string { return "host/" + string(h.UID) }
 func (rd *round) withReservations(hosts map[string]*v1alpha1.WindowsHost) []*v1alpha1.WindowsHost {
 	all := make([]*v1alpha1.WindowsHost, 0, len(hosts))
 	for _, h := range hosts {
-		if reserved := rd.pending[hostKey(h)].status; reserved != nil {
+		if reserved := rd.reservation(hostKey(h)); reserved != nil {
 			copied := *h
 			copied.Status = *reserved
 			h = &copied
@@ -36,6 +36,16 @@ func (rd *round) withReservations(hosts map[string]*v1alpha1.WindowsHost) []*v1a
 		all = append(all, h)
 	}
 	return all
+}
+
+func (rd *round) reservation(key string) *v1alpha1.HostStatus {
+	if one, underWay := rd.pending[key]; underWay {
+		return one.status
+	}
+	if failure := rd.failedWrites[key]; rd.now.Before(failure.retryAt) {
+		return failure.status
+	}
+	return nil
 }
 
 // takesSlotOrName reports whether a decision uses something that the fleet pass hands out.
@@ -54,10 +64,11 @@ func takesSlotOrName(before, after *v1alpha1.HostStatus, result *hostview.FleetR
 // reconcileHost decides for one host, and queues the writes. A host whose last writes are under way waits for them.
 func (rd *round) reconcileHost(h *v1alpha1.WindowsHost, result *hostview.FleetResult) {
 	key := hostKey(h)
-	if _, busy := rd.pending[key]; busy {
+	failure, hasFailed := rd.failedWrites[key]
+	if _, busy := rd.pending[key]; busy || rd.reservation(key) != nil {
+		rd.wakeAt(failure.retryAt)
 		return
 	}
-	failure, hasFailed := rd.failedWrites[key]
 	in := rd.input(h, result)
 	in.WriteFault = refusalOf(failure, rd.now)
 	d := decide(in, rd.Log)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,9 +44,10 @@ func TestASlotIsReservedWhileItsWriteHangsAndOtherWritesGoOn(t *testing.T) {
 	w := newWriter(func() { ended <- struct{}{} })
 	go w.run(t.Context())
 	host := &v1alpha1.WindowsHost{ObjectMeta: metav1.ObjectMeta{UID: "slow"}}
-	holdsSlot := func() bool {
-		rd := new(round)
-		rd.pending, _ = w.snapshot()
+	began := time.Now()
+	holdsSlot := func(now time.Time) bool {
+		rd := &round{now: now}
+		rd.pending, rd.failedWrites = w.snapshot()
 		return rd.withReservations(map[string]*v1alpha1.WindowsHost{"slow": host})[0].Status.Task != nil
 	}
 
@@ -54,13 +56,16 @@ func TestASlotIsReservedWhileItsWriteHangsAndOtherWritesGoOn(t *testing.T) {
 	w.add(hostKey(host), write{status: upgrading, run: func(context.Context) error { return <-answer }})
 	w.add("other", write{run: func(context.Context) error { return nil }})
 	<-ended
-	if !holdsSlot() {
+	if !holdsSlot(began) {
 		t.Error("the slot is free while its write is under way")
 	}
 	answer <- errors.New("the API server is away")
 	<-ended
-	if _, failed := w.snapshot(); holdsSlot() || len(failed) != 1 {
-		t.Errorf("after the write has failed the slot is held: %t, and the failures are %v", holdsSlot(), failed)
+	if !holdsSlot(began.Add(watchLag)) {
+		t.Error("the slot is free before the watch could show a write whose answer was lost")
+	}
+	if holdsSlot(time.Now().Add(watchLag + maxWriteBackoff)) {
+		t.Error("the slot stays taken after the write has failed")
 	}
 }
 

@@ -21,6 +21,8 @@ const (
 
 	firstWriteBackoff = 20 * time.Millisecond
 	maxWriteBackoff   = 10 * time.Second
+	// watchLag is how long the watch gets to show a write whose answer was lost.
+	watchLag = 2 * time.Second
 )
 
 // write is all that one decision changes.
@@ -36,6 +38,8 @@ type failedWrite struct {
 	retryAt time.Time
 	// refusedSince is when a run of refusals began, and zero after any other error.
 	refusedSince time.Time
+	// status is the write's, if it may have been stored after all. It stays reserved until retryAt.
+	status *v1alpha1.HostStatus
 }
 
 // writer runs writes in the background, at most one for each key, so that a slow or refused one holds up no other.
@@ -119,6 +123,10 @@ func (w *writer) runOne(ctx context.Context, key string) {
 	failure := failedWrite{err: err, retryAt: time.Now().Add(w.backoff.When(key))}
 	if isRefusal(err) {
 		failure.refusedSince = cmp.Or(w.failed[key].refusedSince, began)
+	}
+	if _, ofNode := errors.AsType[nodeWriteError](err); one.status != nil && !ofNode && !apierrors.IsConflict(err) {
+		failure.status = one.status
+		failure.retryAt = failure.retryAt.Add(watchLag)
 	}
 	w.failed[key] = failure
 }
