@@ -65,7 +65,8 @@ func prepareOpenShift(in *Inputs, dirs *layout) (err error) {
 		return nil
 	}
 	if dirs.wmco == "" {
-		return errors.New("on OpenShift, spec.payload.wmco must name a copy of a WMCO image's /payload directory: hybrid-overlay-node and csi-proxy have no other source")
+		return errors.New("on OpenShift, spec.payload.wmco must name a copy of a WMCO image's /payload directory: " +
+			"hybrid-overlay-node and csi-proxy have no other source")
 	}
 	in.Payload.PauseImage = cmp.Or(in.Payload.PauseImage, openShiftPauseImage)
 	if len(in.Kubelet) == 0 {

@@ -44,7 +44,10 @@ Each program's path is printed. One that is already there and correct is not dow
 	flags.StringVar(&f.from, "from", "", `a mirror to download from; it replaces "https://", as spec.payload.mirror does`)
 	flags.StringVar(&f.secretsDir, "secrets-dir", "", "the Secrets in spec.payload.credentials, as files DIR/SECRET/KEY")
 	flags.StringVar(&f.caFile, "ca-file", "", "CAs to trust for downloads, beside the system's")
-	cmd := &cobra.Command{Use: "payload", Short: "Work with the binaries that hosts run", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{
+		Use: "payload", Short: "Work with the binaries that hosts run", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	cmd.AddCommand(fetch)
 	return cmd
 }
@@ -113,7 +116,8 @@ func (f *payloadFetch) components(pool v1alpha1.WindowsPool) (components []*case
 	spec := v1alpha1.PoolSpec{Payload: pool.Spec.Payload, Exporter: pool.Spec.Exporter, Network: pool.Spec.Network}
 	spec.Payload.Mirror = ""
 	if spec.Payload.WMCO != "" {
-		return nil, fmt.Errorf("pool %s takes its binaries from spec.payload.wmco, which is copied from an image and cannot be fetched", pool.Name)
+		return nil, fmt.Errorf("pool %s takes its binaries from spec.payload.wmco, which is copied from an image and cannot be fetched",
+			pool.Name)
 	}
 	versions := f.kubeletVersions
 	if k := spec.Payload.Kubelet; k != nil && (k.Version != "" || k.URL != "") {

@@ -81,7 +81,8 @@ func (s *allInOne) addFlags(fs *pflag.FlagSet) {
 	s.configurator.AddFlags(fs)
 	s.drainer.AddFlags(fs)
 	s.approver.AddFlags(fs)
-	fs.StringVar(&s.dataDir, "data-dir", "", "directory for event history and downloads (default: casement/serve in the user's cache directory)")
+	fs.StringVar(&s.dataDir, "data-dir", "",
+		"directory for event history and downloads (default: casement/serve in the user's cache directory)")
 	fs.StringVar(&s.natsAddress, "nats-address", "127.0.0.1:4222", "where NATS listens")
 	fs.BoolVar(&s.natsPlaintext, "nats-insecure-plaintext", false, "let NATS, which has no TLS here, listen off loopback")
 	fs.StringVar(&s.poolFile, "pool", "", "manifest of the WindowsPool named default, used if the cluster has none")
