@@ -40,6 +40,7 @@ func Isolate() (int, error) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	runtime.LockOSThread() // Pdeathsig follows the thread
+	disableAddressRandomization()
 	if err := cmd.Start(); err != nil {
 		return 0, fmt.Errorf("making a network namespace: %w", err)
 	}
