@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -50,7 +49,7 @@ func (o Options) onLoopback() bool {
 }
 
 // tlsOptions keep the password, and the secrets in plans, off the network in plain text.
-func (o Options) tlsOptions(log *slog.Logger) []nats.Option {
+func (o Options) tlsOptions() []nats.Option {
 	switch {
 	case o.CAFile != "":
 		return []nats.Option{nats.RootCAs(o.CAFile)}
@@ -60,20 +59,18 @@ func (o Options) tlsOptions(log *slog.Logger) []nats.Option {
 		// The server may advertise others that are not on loopback.
 		return []nats.Option{nats.IgnoreDiscoveredServers()}
 	}
-	var once sync.Once
-	return []nats.Option{nats.Secure(), nats.ReconnectErrHandler(func(_ *nats.Conn, err error) {
-		if errors.Is(err, nats.ErrSecureConnWanted) {
-			once.Do(func() { log.Error("NATS offers no TLS: give it a certificate, or set --nats-insecure-plaintext") })
-		}
-	})}
+	return []nats.Option{nats.Secure()}
 }
 
 // Connect returns at once and keeps trying for ever, so that services can start in any order.
 func (o Options) Connect(user User, log *slog.Logger, extra ...nats.Option) (*nats.Conn, error) {
+	attempts := &connectLog{log: log, seen: map[string]bool{}}
 	opts := []nats.Option{
 		nats.Name("casement-" + string(user)),
 		nats.CustomInboxPrefix(user.Inbox()),
 		nats.RetryOnFailedConnect(true),
+		// The greeting, TLS and the login share this, and take several round trips on a site's slow link.
+		nats.Timeout(10 * time.Second),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(500 * time.Millisecond),
@@ -83,7 +80,9 @@ func (o Options) Connect(user User, log *slog.Logger, extra ...nats.Option) (*na
 				log.Warn("lost NATS", "error", err)
 			}
 		}),
-		nats.ReconnectHandler(func(*nats.Conn) { log.Info("connected to NATS") }),
+		nats.ConnectHandler(attempts.connected),
+		nats.ReconnectHandler(attempts.connected),
+		nats.ReconnectErrHandler(attempts.failed),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS error", "error", err) }),
 	}
 	if o.PasswordFile != "" {
@@ -99,7 +98,7 @@ func (o Options) Connect(user User, log *slog.Logger, extra ...nats.Option) (*na
 			return string(user), strings.TrimSpace(string(password))
 		}))
 	}
-	nc, err := nats.Connect(o.URL, slices.Concat(opts, o.tlsOptions(log), extra)...)
+	nc, err := nats.Connect(o.URL, slices.Concat(opts, o.tlsOptions(), extra)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
