@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/kubectl/pkg/drain"
+
+	"github.com/casement-project/casement/internal/kube"
 )
 
 // podsToGo returns the pods that kubectl drain would remove, sorted by name.
@@ -33,9 +35,10 @@ func (a *attempt) podsToGo(ctx context.Context, node *corev1.Node) ([]corev1.Pod
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
 	}
-	// A replacement that comes back in spite of the cordon would come back every time.
 	pods := slices.DeleteFunc(list.Pods(), func(pod corev1.Pod) bool {
-		return !a.seen.Has(pod.UID) && a.evicted.HasAny(lineage(&pod)...)
+		// A replacement that comes back in spite of the cordon would come back every time.
+		cameBack := !a.seen.Has(pod.UID) && a.evicted.HasAny(lineage(&pod)...)
+		return cameBack || kube.DrainMayPassOver(&pod, time.Now())
 	})
 	for _, pod := range pods {
 		a.seen.Insert(pod.UID)

@@ -210,3 +210,13 @@ func TestDrainStopsWhenItsClaimIsLost(t *testing.T) {
 		return metric(t, d.metrics, "casement_drainer_drains_total", "Interrupted") == 1 && metric(t, d.metrics, "casement_drainer_active_drains") == 0
 	})
 }
+
+func TestDrainPassesOverADeletedPodThatHasEnded(t *testing.T) {
+	d := newDrainRig(t, corev1.ConditionTrue)
+	pod := d.runPod("web", func(pod *corev1.Pod) { pod.Finalizers = []string{"lab.test/hold"} })
+	d.drain()
+	d.awaitEviction(pod)
+	pod.Status.Phase = corev1.PodFailed
+	check(t, shared.Client.Status().Update(t.Context(), pod))
+	d.wantOutcome("")
+}

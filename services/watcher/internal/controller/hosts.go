@@ -131,7 +131,7 @@ func (rd *round) input(h *v1alpha1.WindowsHost, result *hostview.FleetResult) ho
 		}
 	}
 	if pods, known := rd.pods.List(h.Status.NodeName); known {
-		in.Pods = nodepods.Evictable(pods, nodes.Ready(result.Node))
+		in.Pods = nodepods.Evictable(pods, nodes.Ready(result.Node), rd.now)
 		in.PodsKnown = true
 		in.PodChecks = rd.testPods.Observe(h, result.Node, pods)
 	}

@@ -3,21 +3,24 @@ package nodepods
 import (
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/casement-project/casement/internal/kube"
 )
 
 var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
 // Evictable names, sorted, the pods that keep a node from counting as drained.
-func Evictable(pods []*corev1.Pod, nodeReady bool) []string {
+func Evictable(pods []*corev1.Pod, nodeReady bool, now time.Time) []string {
 	var names []string
 	for _, pod := range pods {
 		// On a dead node no kubelet will confirm that an evicted pod has ended.
 		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed ||
-			pod.DeletionTimestamp != nil && !nodeReady
+			pod.DeletionTimestamp != nil && !nodeReady || kube.DrainMayPassOver(pod, now)
 		if !ended && !staysOnCordonedNode(pod) {
 			names = append(names, pod.Namespace+"/"+pod.Name)
 		}
