@@ -2,15 +2,19 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/source/direct"
 )
 
@@ -81,9 +85,19 @@ func (r *reconciler) apply(ctx context.Context, h *v1alpha1.WindowsHost, node *c
 			return err
 		}
 	}
+	return r.applyDeletions(ctx, h, d)
+}
+
+// applyDeletions deletes the Node, and then the host or the annotations that it has handled.
+func (r *reconciler) applyDeletions(ctx context.Context, h *v1alpha1.WindowsHost, d lifecycle.Decision) error {
 	if d.DeleteNode != nil {
 		if err := r.nodes.Delete(ctx, d.DeleteNode); err != nil {
 			return nodeWriteError{fmt.Errorf("delete node %s: %w", d.DeleteNode.Name, err)}
+		}
+	}
+	if d.ConfirmNoNode {
+		if err := confirmNodeIsGone(ctx, r.Client, h); err != nil {
+			return err
 		}
 	}
 	if d.Delete {
@@ -95,6 +109,19 @@ func (r *reconciler) apply(ctx context.Context, h *v1alpha1.WindowsHost, node *c
 		return nil
 	}
 	return r.clearActions(ctx, h, d.Clear)
+}
+
+// confirmNodeIsGone reads with no cache before a removal ends without deleting a Node.
+// After a restart of the API server the watch may lack one that has just registered, which nothing would delete later.
+func confirmNodeIsGone(ctx context.Context, c client.Reader, h *v1alpha1.WindowsHost) error {
+	node := new(corev1.Node)
+	if err := c.Get(ctx, client.ObjectKey{Name: h.Status.NodeName}, node); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("confirm that node %s is gone: %w", h.Status.NodeName, err)
+	}
+	if nodes.Owned(node, &h.Status) && node.DeletionTimestamp == nil {
+		return apierrors.NewConflict(corev1.Resource("nodes"), node.Name, errors.New("the watch is behind"))
+	}
+	return nil
 }
 
 func (r *reconciler) patchNode(ctx context.Context, before, after *corev1.Node) error {

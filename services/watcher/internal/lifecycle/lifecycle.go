@@ -33,6 +33,8 @@ type Decision struct {
 	DeleteNode *corev1.Node
 	// Clear lists annotations whose actions have been carried out.
 	Clear []v1alpha1.Action
+	// ConfirmNoNode is true if Delete rests on the host's Node being gone, which a cache cannot be sure of.
+	ConfirmNoNode bool
 	// Delete ends the WindowsHost.
 	Delete bool
 

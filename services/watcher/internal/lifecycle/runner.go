@@ -67,6 +67,7 @@ func (r *runner) wait(result steps.Result) bool {
 	r.record(result)
 	r.until = result.Until
 	r.decision.DeleteNode = result.DeleteNode
+	r.decision.ConfirmNoNode = result.ConfirmNoNode
 	r.decision.Delete = result.DeleteHost
 	r.queueOperation(result)
 	return false

@@ -12,5 +12,5 @@ func deleteNode(v *hostview.View) Result {
 	if !v.Drained() && !nodeIsDead(v) {
 		return drainAgain(v)
 	}
-	return Result{DeleteNode: v.Node, DeleteHost: true}
+	return Result{DeleteNode: v.Node, DeleteHost: true, ConfirmNoNode: v.Node == nil}
 }

@@ -75,6 +75,8 @@ type Result struct {
 	// DeleteNode is a Node that must go. DeleteHost ends the WindowsHost.
 	DeleteNode *corev1.Node
 	DeleteHost bool
+	// ConfirmNoNode has an uncached read confirm, before the host is deleted, that it has no Node.
+	ConfirmNoNode bool
 }
 
 func (r Result) recording(record func(*v1alpha1.HostStatus)) Result {

@@ -98,6 +98,7 @@ func summary(r Result) string {
 	add("while drained", r.Outcome == Pending && len(r.Operations) > 0 && r.Operations[0].NeedsDrain)
 	add("after a pause", r.Pause > 0)
 	add("deleting the Node", r.DeleteNode != nil)
+	add("confirming that,", r.ConfirmNoNode)
 	add("deleting the host", r.DeleteHost)
 	add(string(r.Finding.Code), r.Finding.Found())
 	return strings.Join(words, " ")
