@@ -1,5 +1,7 @@
 # One set of build flags keeps one build cache warm.
 export CGO_ENABLED := 0
+# The linter caches findings with their absolute paths, so a cache shared with another checkout reports that one's files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 tool = $$(go run ./lab/cmd/casement-tool $(1))
 
