@@ -38,6 +38,7 @@ func TestEachUserMayPublishOnlyToItsOwnSubjects(t *testing.T) {
 			bus.EventSubject("h", worker, bus.TypeOutcome),
 			bus.RPCSubject(bus.Claim, worker, ""),
 			bus.RPCSubject(bus.Renew, worker, ""),
+			bus.RPCSubject(bus.Report, worker, ""),
 			"$JS.API.CONSUMER.MSG.NEXT." + bus.JobsStream + "." + string(worker),
 			"$JS.ACK." + bus.JobsStream + "." + string(worker) + ".1.1.1.1.1",
 		} {

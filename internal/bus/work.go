@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
@@ -92,7 +93,7 @@ func (w *Work) run(ctx, lingering context.Context, js jetstream.JetStream) {
 	w.report(claimed, js, outcome)
 }
 
-// report tries for as long as the claim is held. After that the watcher has the work done again.
+// report logs a recorded job's outcome and sends it to the watcher.
 func (w *Work) report(ctx context.Context, js jetstream.JetStream, outcome *casementv1.Outcome) {
 	outcome.Log = nil
 	verb := strings.ToLower(strings.TrimPrefix(outcome.GetVerb().String(), "VERB_"))
@@ -101,17 +102,8 @@ func (w *Work) report(ctx context.Context, js jetstream.JetStream, outcome *case
 		summary = fmt.Sprintf("%s failed: %s: %s", verb, f.GetReason(), f.GetMessage())
 	}
 	event := &casementv1.Event{Host: w.Job.GetHost(), Summary: summary, Body: &casementv1.Event_Outcome{Outcome: outcome}}
-	for ctx.Err() == nil {
-		attempt, cancel := context.WithTimeout(ctx, 5*time.Second)
-		err := Store(attempt, js, w.worker.User, event, jetstream.WithMsgID(w.request.GetClaimant()))
-		cancel()
-		if err == nil {
-			w.Log.Info(event.GetSummary())
-			return
-		}
-		sleep(ctx, pause)
-	}
-	w.Log.Info("outcome not delivered", "why", context.Cause(ctx))
+	w.Log.Info(text.Line(summary, maxSummary))
+	w.deliver(ctx, js, event)
 }
 
 func (w *Work) renew(ctx context.Context, lose context.CancelCauseFunc) {

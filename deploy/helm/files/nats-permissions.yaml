@@ -37,6 +37,7 @@ drainer:
     - casement.events.*.drainer.progress
     - casement.rpc.claim.drainer.*
     - casement.rpc.renew.drainer.*
+    - casement.rpc.report.drainer.*
     - $JS.API.CONSUMER.INFO.CASEMENT_JOBS.drainer
     - $JS.API.CONSUMER.MSG.NEXT.CASEMENT_JOBS.drainer
     - $JS.ACK.CASEMENT_JOBS.drainer.>
