@@ -70,6 +70,7 @@ const (
 	InternalError      Code = "InternalError"
 	WriteRefused       Code = "WriteRefused"
 
+	NATSUnavailable       Code = "NATSUnavailable"
 	WorkerVersionMismatch Code = "WorkerVersionMismatch"
 )
 
@@ -173,6 +174,7 @@ var catalog = map[Code]entry{
 	InternalError:      {Stuck, "Run the release that began the task, or end the task with `casement retry HOST`, and report the fault."},
 	RolledBack:         {Stuck, "Correct or revert the pool, or run `casement retry HOST` or `casement skip HOST`."},
 
+	NATSUnavailable:       {Stuck, "Start NATS, or repair what the message names; jobs then go on by themselves."},
 	WorkerVersionMismatch: {Stuck, "Upgrade the older of the two, so that both run the same release of Casement."},
 
 	AwaitingSlot:    {Waiting, "None: other hosts are ahead of it."},
