@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -51,6 +52,7 @@ func (p *pool) approveRemovals(fleet tally) {
 		}
 		if !m.Wait.Found() {
 			p.status.Removals = append(p.status.Removals, p.slot(m, v1alpha1.TaskRemove))
+			p.approved[m.Name] = m
 		}
 	}
 }
@@ -101,8 +103,8 @@ func editBegan(m member) time.Time {
 func oldestUnapproved(now time.Time, all []*pool) time.Time {
 	oldest := now
 	for _, p := range all {
-		for _, m := range p.leaving() {
-			if since, _ := m.LeavingSince(); since.Before(oldest) && !p.approved(m) {
+		for _, m := range p.leaving {
+			if since, _ := m.LeavingSince(); since.Before(oldest) && !p.isApproved(m) {
 				oldest = since
 			}
 		}
@@ -112,32 +114,40 @@ func oldestUnapproved(now time.Time, all []*pool) time.Time {
 
 // tallySince counts the removals that ask for approval, and those approved since then.
 func (p *pool) tallySince(from time.Time) tally {
-	t := tally{removed: len(p.unapproved()), size: p.joined()}
-	members := p.byName()
+	t := tally{removed: len(p.unapproved()), size: p.joined}
 	for _, s := range p.status.Removals {
 		if s.Since.Time.Before(from) {
 			continue
 		}
 		t.removed++
-		if _, present := members[s.Host]; !present {
+		if _, present := p.approved[s.Host]; !present {
 			t.size++
 		}
 	}
 	return t
 }
 
-func (p *pool) byName() map[string]member {
-	members := make(map[string]member, len(p.members))
-	for _, m := range p.members {
-		members[m.Name] = m
+// approvedMembers returns, by name, the members whose removal is on record.
+func approvedMembers(removals []v1alpha1.Slot, members []member) map[string]member {
+	approved := map[string]member{}
+	if len(removals) == 0 {
+		return approved
 	}
-	return members
+	recorded := sets.New[string]()
+	for _, s := range removals {
+		recorded.Insert(s.Host)
+	}
+	for _, m := range members {
+		if recorded.Has(m.Name) {
+			approved[m.Name] = m
+		}
+	}
+	return approved
 }
 
 func (p *pool) forgetRemovalsBefore(from time.Time) {
-	members := p.byName()
 	p.status.Removals = slices.DeleteFunc(p.status.Removals, func(s v1alpha1.Slot) bool {
-		if m, present := members[s.Host]; present {
+		if m, present := p.approved[s.Host]; present {
 			return !m.Leaving()
 		}
 		return s.Since.Time.Before(from)
@@ -146,9 +156,10 @@ func (p *pool) forgetRemovalsBefore(from time.Time) {
 
 // unapproved returns the leaving hosts that have a Node to lose, and that nothing else holds.
 func (p *pool) unapproved() []member {
-	return slices.DeleteFunc(p.leaving(), func(m member) bool { return m.Node == nil || m.Wait.Found() || p.approved(m) })
+	return slices.DeleteFunc(slices.Clone(p.leaving), func(m member) bool { return m.Node == nil || m.Wait.Found() || p.isApproved(m) })
 }
 
-func (p *pool) approved(m member) bool {
-	return slices.ContainsFunc(p.status.Removals, func(s v1alpha1.Slot) bool { return s.Host == m.Name })
+func (p *pool) isApproved(m member) bool {
+	_, approved := p.approved[m.Name]
+	return approved
 }

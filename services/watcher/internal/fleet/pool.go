@@ -22,6 +22,12 @@ type pool struct {
 	status  v1alpha1.PoolStatus
 	wake    time.Time
 
+	// joined counts the members that have a Node.
+	joined int
+	// leaving are those whose nodes Casement is to remove, and approved those that the removal guard has let through.
+	leaving  []member
+	approved map[string]member
+
 	budget int
 	// busy counts slots, and down names nodes that are out of service without one.
 	busy int
@@ -37,7 +43,10 @@ type pool struct {
 
 func newPool(now time.Time, target *pools.Target, members []member, orphaned []string) *pool {
 	p := &pool{now: now, target: target, spec: &target.Pool.Spec, members: members, status: *target.Pool.Status.DeepCopy(), down: orphaned}
-	p.budget = maxUnavailable(p.spec, p.joined())
+	p.joined = countJoined(members)
+	p.leaving = leavingMembers(members)
+	p.approved = approvedMembers(p.status.Removals, members)
+	p.budget = maxUnavailable(p.spec, p.joined)
 	if r := target.Revision; r != nil && r.Name != p.status.Revision {
 		p.status.Revision, p.status.RevisionSince, p.status.KubeletVersion = r.Name, new(metav1.NewTime(now.Truncate(time.Second))), r.KubeletVersion
 	}
@@ -52,9 +61,9 @@ func newPool(now time.Time, target *pools.Target, members []member, orphaned []s
 	return p
 }
 
-func (p *pool) joined() int {
+func countJoined(members []member) int {
 	n := 0
-	for _, m := range p.members {
+	for _, m := range members {
 		if m.accepted() && m.Node != nil {
 			n++
 		}

@@ -52,10 +52,9 @@ func (m member) confirmed() bool {
 	return confirmed || abandoned
 }
 
-// leaving returns the hosts whose nodes Casement is to remove.
-func (p *pool) leaving() []member {
+func leavingMembers(members []member) []member {
 	var leaving []member
-	for _, m := range p.members {
+	for _, m := range members {
 		if m.Leaving() && m.accepted() && !m.HandOver && !m.Forget && !m.RemovedByOwner() {
 			leaving = append(leaving, m)
 		}
@@ -65,14 +64,14 @@ func (p *pool) leaving() []member {
 
 // evaluateRemovals applies the removals' own budget to those that the guard has let through.
 func (p *pool) evaluateRemovals() {
-	leaving, active := p.leaving(), 0
-	for _, m := range leaving {
+	active := 0
+	for _, m := range p.leaving {
 		// One that is stuck on a node that is down anyway holds up no other.
 		if m.task() == v1alpha1.TaskRemove && (m.Status.Retry == nil || nodes.Ready(m.Node)) {
 			active++
 		}
 	}
-	for _, m := range leaving {
+	for _, m := range p.leaving {
 		if m.Wait.Found() {
 			continue
 		}

@@ -24,7 +24,7 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 	case v.Untouched:
 		return steps.GiveBack(v), calledOff(v) || hostIsNotAsRecorded(v)
 	case reverted(v):
-		return rollBack(v), true
+		return rollBack(v, reason.Finding{}), true
 	case v.In(v1alpha1.TaskRestore):
 		return abandonRestore(v)
 	}
@@ -78,13 +78,6 @@ func reverted(v *hostview.View) bool {
 	s := v.Status
 	booting := v.AwaitsBoot() // A rollback's deadline is too short for that.
 	return v.In(v1alpha1.TaskUpgrade) && !booting && v.HasServed() && s.Task.Revision != s.Revision && v.Pool.RevisionName() == s.Revision
-}
-
-func rollBack(v *hostview.View) steps.Directive {
-	s := v.Status
-	d := steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskRollback, Revision: s.Revision, Skipped: s.Task.Skipped}}
-	d.Record = func(s *v1alpha1.HostStatus) { s.StagedRevision = "" }
-	return d
 }
 
 // calledOff reports whether a disruption is no longer allowed, or no longer wanted.

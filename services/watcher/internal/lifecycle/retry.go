@@ -83,23 +83,30 @@ func afterFailedStep(v *hostview.View, result steps.Result) steps.Directive {
 		d.Record = result.Record
 		return d
 	}
-	d := steps.Directive{Result: result}
-	if next := tasks[task.Kind].onFailure; next != "" && v.HasServed() && task.Revision != v.Status.Revision {
-		rolledBack := reason.RolledBack.Findingf("revision %s did not become healthy: %s", task.Revision, cause.Message)
-		d = steps.Directive{Start: &steps.Start{Kind: next, Revision: v.Status.Revision, Skipped: task.Skipped}}
-		d.Record = func(s *v1alpha1.HostStatus) {
-			s.Failure = nil
-			s.StagedRevision = ""
-			steps.RecordFailure(v, s, rolledBack)
-		}
-		return d
+	if tasks[task.Kind].onFailure != "" && v.HasServed() && task.Revision != v.Status.Revision {
+		return rollBack(v, reason.RolledBack.Findingf("revision %s did not become healthy: %s", task.Revision, cause.Message))
 	}
+	d := steps.Directive{Result: result}
 	d.Record = func(s *v1alpha1.HostStatus) {
 		if result.Record != nil {
 			result.Record(s)
 		}
 		if task.Kind.Disruptive() {
 			steps.RecordFailure(v, s, cause)
+		}
+	}
+	return d
+}
+
+// rollBack starts the task that follows a failure, on the host's last good revision. failure is zero if the pool called for it.
+func rollBack(v *hostview.View, failure reason.Finding) steps.Directive {
+	task := v.Status.Task
+	d := steps.Directive{Start: &steps.Start{Kind: tasks[task.Kind].onFailure, Revision: v.Status.Revision, Skipped: task.Skipped}}
+	d.Record = func(s *v1alpha1.HostStatus) {
+		s.StagedRevision = ""
+		if failure.Found() {
+			s.Failure = nil
+			steps.RecordFailure(v, s, failure)
 		}
 	}
 	return d
