@@ -63,6 +63,7 @@ lint:
 generate:
 	GOWORK=off go -C tools build -o ../bin/tools/ sigs.k8s.io/controller-tools/cmd/controller-gen
 	bin/tools/controller-gen object crd paths=./api/... output:crd:dir=deploy/helm/crds
+	go run ./api/internal/tightencrds deploy/helm/crds/*.yaml
 	$(call tool,buf) generate
 
 # It refuses a breaking change, so that renewing cannot hide one.

@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 )
 
 // Duration is written as in 90s, 10m or 1h30m.
 // It stays text so that one bad value cannot stop a whole list of pools from decoding.
+// A bare number passes the schema only so that the rule can refuse it with the right spelling.
 //
 // +kubebuilder:validation:MaxLength=24
-// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(ms|s|m|h))+$`
+// +kubebuilder:validation:Type=""
+// +kubebuilder:validation:XIntOrString
+// +kubebuilder:validation:XValidation:rule=`type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')`,message=`must be a duration in h, m, s or ms with no spaces, such as 90s, 10m or 1h30m; a day is 24h`
 type Duration string
 
 // Or returns the duration, or fallback when it is absent or not positive.
@@ -26,6 +30,14 @@ func (d *Duration) Or(fallback time.Duration) time.Duration {
 
 // Port is the SSH port of a host in this pool.
 func (s *PoolSpec) Port(host HostSpec) int32 { return cmp.Or(host.Port, s.SSHPort, 22) }
+
+// MaxUnavailable is how many of a pool's hosts may be out of service at once.
+func (s *PoolSpec) MaxUnavailable(hosts int) int {
+	given := ptr.Deref(s.Rollout.MaxUnavailable, intstr.FromInt32(1))
+	unquoted := intstr.Parse(given.String())
+	n, _ := intstr.GetScaledValueFromIntOrPercent(&unquoted, hosts, false) // The CRD admits nothing that fails.
+	return max(n, 1)
+}
 
 // MinReady is minReadySeconds or its default.
 func (s *PoolSpec) MinReady() time.Duration {

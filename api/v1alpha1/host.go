@@ -48,7 +48,7 @@ type HostSpec struct {
 	// Address is the DNS name or IP address to dial. It says nothing of which machine the host is.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[-._:a-zA-Z0-9]+$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[-._:a-zA-Z0-9]+$')`,message=`must be a DNS name or an IP address alone, such as win-1.example.com or 192.0.2.10`
 	Address string `json:"address"`
 	// User is an administrator's account: name, DOMAIN\name or name@domain.
 	// +kubebuilder:default=Administrator
@@ -62,16 +62,16 @@ type HostSpec struct {
 	// Pool names the WindowsPool that configures the host.
 	// +kubebuilder:default=default
 	// +kubebuilder:validation:MaxLength=63
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')`,message=`must be lower-case letters, digits and inner hyphens, such as east-1`
 	Pool string `json:"pool,omitempty"`
 	// Site names the configurators that can reach the host.
 	// +kubebuilder:default=default
 	// +kubebuilder:validation:MaxLength=40
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')`,message=`must be lower-case letters, digits and inner hyphens, such as east-1`
 	Site string `json:"site,omitempty"`
 	// NodeName defaults to the machine's host name in lower case. It is fixed at the join.
 	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')`,message=`must be lower-case letters, digits, and inner hyphens and dots, such as win-1`
 	NodeName string `json:"nodeName,omitempty"`
 	// NodeIP defaults to the address that was dialled if the host has it, else to that of its default route.
 	// +kubebuilder:validation:MaxLength=45

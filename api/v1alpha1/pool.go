@@ -98,8 +98,10 @@ type PoolSpec struct {
 
 // Payload says where the binaries come from.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.mirror) || self.mirror.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?mirror.orValue('unset') == self.mirror",optionalOldSelf=true,message="mirror may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
-// +kubebuilder:validation:XValidation:rule="!has(self.wmco) || self.wmco.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?wmco.orValue('unset') == self.wmco",optionalOldSelf=true,message="wmco may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
+// +kubebuilder:validation:XValidation:rule=`!has(self.mirror) || self.mirror.matches('^(https|file)://')`,message=`mirror must start with https://, or with file:/// for a path on the configurator`
+// +kubebuilder:validation:XValidation:rule="!has(self.mirror) || !self.mirror.matches('^(https|file)://') || self.mirror.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?mirror.orValue('unset') == self.mirror",optionalOldSelf=true,message="mirror may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
+// +kubebuilder:validation:XValidation:rule=`!has(self.wmco) || self.wmco.matches('^(https|file)://')`,message=`wmco must start with https://, or with file:/// for a path on the configurator`
+// +kubebuilder:validation:XValidation:rule="!has(self.wmco) || !self.wmco.matches('^(https|file)://') || self.wmco.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?wmco.orValue('unset') == self.wmco",optionalOldSelf=true,message="wmco may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
 type Payload struct {
 	// Kubelet defaults to the official build, at the cluster's version when the pool is first seen.
 	Kubelet *Download `json:"kubelet,omitempty"`
@@ -119,14 +121,12 @@ type Payload struct {
 	// Mirror replaces "https://" in the default downloads, as in file:///payload/ for a directory
 	// that `casement payload fetch` filled.
 	// +kubebuilder:validation:MaxLength=8192
-	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	Mirror string `json:"mirror,omitempty"`
 	// PauseImage is the pod sandbox's image.
 	PauseImage string `json:"pauseImage,omitempty"`
 	// WMCO is a copy of the /payload directory of a WMCO image. Every binary that the pool does not name comes from it.
 	// Its contents must never change: give each image a directory of its own.
 	// +kubebuilder:validation:MaxLength=8192
-	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	WMCO string `json:"wmco,omitempty"`
 	// Credentials are for downloads that need them. Changing them drains nothing.
 	// +listType=map
@@ -138,20 +138,23 @@ type Payload struct {
 // Download is a plain file, a tar.gz or a zip.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.url) || has(self.sha256) || has(self.sha256URL)",message="a url needs sha256 or sha256URL"
-// +kubebuilder:validation:XValidation:rule="!has(self.url) || self.url.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?url.orValue('unset') == self.url",optionalOldSelf=true,message="url may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
-// +kubebuilder:validation:XValidation:rule="!has(self.sha256URL) || self.sha256URL.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?sha256URL.orValue('unset') == self.sha256URL",optionalOldSelf=true,message="sha256URL may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
+// +kubebuilder:validation:XValidation:rule=`!has(self.url) || self.url.matches('^(https|file)://')`,message=`url must start with https://, or with file:/// for a path on the configurator`
+// +kubebuilder:validation:XValidation:rule="!has(self.url) || !self.url.matches('^(https|file)://') || self.url.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?url.orValue('unset') == self.url",optionalOldSelf=true,message="url may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
+// +kubebuilder:validation:XValidation:rule=`!has(self.sha256URL) || self.sha256URL.matches('^(https|file)://')`,message=`sha256URL must start with https://, or with file:/// for a path on the configurator`
+// +kubebuilder:validation:XValidation:rule="!has(self.sha256URL) || !self.sha256URL.matches('^(https|file)://') || self.sha256URL.matches('^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$') || oldSelf.?sha256URL.orValue('unset') == self.sha256URL",optionalOldSelf=true,message="sha256URL may not hold credentials or a signature: put them in a Secret and name it in spec.payload.credentials"
 type Download struct {
 	// Version picks an official release or, beside a URL, says what is there.
-	// +kubebuilder:validation:Pattern=`^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$`
+	// Without a URL a distribution's suffix, as in v1.34.2+rke2r1, is dropped.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+][-+.0-9A-Za-z]+)?$')`,message=`must be a version with all three numbers, such as v1.34.2`
 	Version string `json:"version,omitempty"`
 	// +kubebuilder:validation:MaxLength=8192
-	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	URL string `json:"url,omitempty"`
-	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{64}$`
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[0-9a-fA-F]{64}$')`,message=`must be the 64 hexadecimal digits alone, with no sha256: before them and no file name after them`
 	SHA256 string `json:"sha256,omitempty"`
 	// SHA256URL is a checksum file, read when SHA256 is empty.
 	// +kubebuilder:validation:MaxLength=8192
-	// +kubebuilder:validation:Pattern=`^(https|file)://`
 	SHA256URL string `json:"sha256URL,omitempty"`
 }
 
@@ -182,7 +185,7 @@ type Network struct {
 type HostSettings struct {
 	// DataRoot, such as D:\k8s, takes binaries, images and pod volumes off C:.
 	// +kubebuilder:validation:MaxLength=80
-	// +kubebuilder:validation:Pattern=`^[A-Za-z]:(\\[^<>:"/|?*]*)?$`
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^[A-Za-z]:(\\[^<>:"/|?*]*)?$')`,message=`must be a full path with a drive letter and backslashes, such as D:\k8s`
 	DataRoot string `json:"dataRoot,omitempty"`
 	// DefenderExclusions keeps Defender from scanning Casement's binaries and containerd's images.
 	DefenderExclusions bool `json:"defenderExclusions,omitempty"`
@@ -219,7 +222,7 @@ type Exporter struct {
 type Rollout struct {
 	// MaxUnavailable is a number, or a percentage rounded down to no less than 1. The default is 1.
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be at least 1, or 1% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 2147483647 : self.matches('^([1-9][0-9]{0,8}|(100|[1-9][0-9]?)%)$')",message="must be a number of nodes from 1 to 2147483647, such as 2, or a percentage from 1% to 100%, such as 25%"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	// MaxFailures is how many hosts may fail before the next failure halts the rollout. A failed canary always halts it.
 	// +kubebuilder:validation:Minimum=0
@@ -243,10 +246,13 @@ type Window struct {
 	// +listType=set
 	// +kubebuilder:validation:items:Enum=Mon;Tue;Wed;Thu;Fri;Sat;Sun
 	Days []string `json:"days,omitempty"`
-	// Start and End are HH:MM. An end that is not after the start is on the next day.
-	// +kubebuilder:validation:Pattern=`^([01][0-9]|2[0-3]):[0-5][0-9]$`
+	// Start is a time on the 24-hour clock, such as 1:30 or 22:00.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')`,message=`must be a time on the 24-hour clock from 0:00 to 23:59, such as 1:30 or 22:00`
 	Start string `json:"start"`
-	// +kubebuilder:validation:Pattern=`^([01][0-9]|2[0-3]):[0-5][0-9]$`
+	// End may also be 24:00. An end that is not after the start is on the next day.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$')`,message=`must be a time on the 24-hour clock from 0:00 to 24:00, such as 5:00 or 23:30`
 	End string `json:"end"`
 	// TimeZone is an IANA name. The default is UTC.
 	TimeZone string `json:"timeZone,omitempty"`

@@ -7,10 +7,11 @@ package v1alpha1
 const LabelUsableByPools = "casement.dev/usable-by-pools"
 
 // PayloadCredential gives the credentials for the downloads under a URL.
+//
+// +kubebuilder:validation:XValidation:rule=`self.urlPrefix.matches('^https://[^/@?#]+(/[^?#]*)?$')`,message=`urlPrefix must be an https:// URL with no login and no query, such as https://files.example.com/windows/`
 type PayloadCredential struct {
 	// URLPrefix is a server, a directory or one file. The longest that matches a download applies.
 	// +kubebuilder:validation:MaxLength=2048
-	// +kubebuilder:validation:Pattern=`^https://[^/@?#]+(/[^?#]*)?$`
 	URLPrefix string `json:"urlPrefix"`
 	// Secret, in Casement's namespace, holds `username` and `password`, or a signed URL's `query`.
 	// +kubebuilder:validation:MinLength=1

@@ -53,9 +53,12 @@ func parseWindow(spec v1alpha1.Window) (w window, err error) {
 }
 
 func parseClock(text string) (time.Duration, error) {
+	if text == "24:00" {
+		return 24 * time.Hour, nil
+	}
 	t, err := time.Parse("15:04", text)
 	if err != nil {
-		return 0, fmt.Errorf("%q is not HH:MM", text)
+		return 0, fmt.Errorf("%q is not a time on the 24-hour clock, such as 1:30 or 22:00", text)
 	}
 	return clockOf(t), nil
 }

@@ -81,8 +81,11 @@ spec:
                   nothing of which machine the host is.
                 maxLength: 253
                 minLength: 1
-                pattern: ^[-._:a-zA-Z0-9]+$
                 type: string
+                x-kubernetes-validations:
+                - message: must be a DNS name or an IP address alone, such as win-1.example.com
+                    or 192.0.2.10
+                  rule: self.matches('^[-._:a-zA-Z0-9]+$')
               hostKey:
                 description: 'HostKey pins the SSH host key in advance, in authorized_keys
                   form or as a SHA256: fingerprint.'
@@ -105,14 +108,20 @@ spec:
                 description: NodeName defaults to the machine's host name in lower
                   case. It is fixed at the join.
                 maxLength: 253
-                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+                x-kubernetes-validations:
+                - message: must be lower-case letters, digits, and inner hyphens and
+                    dots, such as win-1
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
               pool:
                 default: default
                 description: Pool names the WindowsPool that configures the host.
                 maxLength: 63
-                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+                x-kubernetes-validations:
+                - message: must be lower-case letters, digits and inner hyphens, such
+                    as east-1
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
               port:
                 description: Port is the SSH port. It defaults to the pool's.
                 format: int32
@@ -123,8 +132,11 @@ spec:
                 default: default
                 description: Site names the configurators that can reach the host.
                 maxLength: 40
-                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+                x-kubernetes-validations:
+                - message: must be lower-case letters, digits and inner hyphens, such
+                    as east-1
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
               taints:
                 description: Taints are kept on the Node, beside the pool's.
                 items:
@@ -145,6 +157,7 @@ spec:
                       description: TimeAdded represents the time at which the taint
                         was added.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                       type: string
                     value:
                       description: The taint value corresponding to the taint key.
@@ -183,6 +196,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                       type: string
                     message:
                       description: |-
@@ -238,9 +252,12 @@ spec:
                 properties:
                   at:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   attempts:
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   inputs:
                     description: Inputs is a hash of the spec, pool and key that failed.
@@ -275,9 +292,11 @@ spec:
                   bootedAt:
                     description: BootedAt is by the host's clock.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   certificateExpires:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   cloned:
                     description: Cloned is true when the stored identity was made
@@ -299,6 +318,7 @@ spec:
                     type: string
                   kubeletStarted:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   liveHash:
                     type: string
@@ -359,6 +379,7 @@ spec:
                 properties:
                   at:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   message:
                     type: string
@@ -439,6 +460,7 @@ spec:
                       description: TimeAdded represents the time at which the taint
                         was added.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                       type: string
                     value:
                       description: The taint value corresponding to the taint key.
@@ -457,6 +479,7 @@ spec:
                 description: NextOperationAt is the end of a pause between two operations,
                   such as the probes of a host that is starting.
                 format: date-time
+                pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                 type: string
               nodeIP:
                 type: string
@@ -476,9 +499,11 @@ spec:
                     type: string
                   claimedAt:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   createdAt:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   id:
                     type: string
@@ -503,6 +528,8 @@ spec:
                 description: PatchReboots counts reboots since Windows last had none
                   pending.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               pauseImage:
                 description: PauseImage is that revision's, for casement verify.
@@ -517,6 +544,7 @@ spec:
                 description: ReasonSince is when the host last went from no reason,
                   or one of another class, to this class.
                 format: date-time
+                pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                 type: string
               retry:
                 description: Retry is the back-off after the last operation's failure,
@@ -524,9 +552,12 @@ spec:
                 properties:
                   at:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   attempts:
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   inputs:
                     description: Inputs is a hash of the spec, pool and key that failed.
@@ -557,6 +588,7 @@ spec:
               since:
                 description: Since is when the phase last changed.
                 format: date-time
+                pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                 type: string
               skippedRevision:
                 description: SkippedRevision is the rollout that goes on without this
@@ -580,6 +612,7 @@ spec:
                     description: Deadline is when the host should be healthy, or its
                       maintenance over.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   kind:
                     description: TaskKind names a procedure of several steps.
@@ -588,15 +621,19 @@ spec:
                     description: KubeletStarted and LeaseRenewed are as they were
                       when the soak began.
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   leaseRenewed:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   pool:
                     description: Pool is the one whose slot the task holds.
                     type: string
                   reboots:
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   restart:
                     description: Restart makes the activation restart every service.
@@ -610,12 +647,14 @@ spec:
                     type: boolean
                   startedAt:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   step:
                     description: Step is a place in a task.
                     type: string
                   stepStartedAt:
                     format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
                   testPod:
                     description: TestPod is set while the task waits for one.
@@ -628,6 +667,7 @@ spec:
                         type: string
                       startedAt:
                         format: date-time
+                        pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                         type: string
                     required:
                     - name
@@ -645,6 +685,7 @@ spec:
                 type: boolean
               upgradedAt:
                 format: date-time
+                pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                 type: string
               wants:
                 description: Wants is the disruptive task that the host needs a slot

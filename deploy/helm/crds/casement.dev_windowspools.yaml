@@ -87,19 +87,28 @@ spec:
                   gracePeriodSeconds:
                     description: GracePeriodSeconds overrides each pod's own.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   retryDelay:
                     description: RetryDelay is the pause before the next attempt.
                       The default is 5m.
                     maxLength: 24
-                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
-                    type: string
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m, s or ms with no spaces,
+                        such as 90s, 10m or 1h30m; a day is 24h
+                      rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
                   timeout:
                     description: Timeout ends one attempt. The default is 10m.
                     maxLength: 24
-                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
-                    type: string
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m, s or ms with no spaces,
+                        such as 90s, 10m or 1h30m; a day is 24h
+                      rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
                 type: object
               exporter:
                 description: Exporter runs windows_exporter on port 9182.
@@ -125,8 +134,11 @@ spec:
                     description: DataRoot, such as D:\k8s, takes binaries, images
                       and pod volumes off C:.
                     maxLength: 80
-                    pattern: ^[A-Za-z]:(\\[^<>:"/|?*]*)?$
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a full path with a drive letter and backslashes,
+                        such as D:\k8s
+                      rule: self.matches(r'^[A-Za-z]:(\\[^<>:"/|?*]*)?$')
                   defenderExclusions:
                     description: DefenderExclusions keeps Defender from scanning Casement's
                       binaries and containerd's images.
@@ -167,72 +179,102 @@ spec:
                       It defaults to the release that Casement pins.
                     properties:
                       sha256:
-                        pattern: ^[0-9a-fA-F]{64}$
+                        maxLength: 512
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the 64 hexadecimal digits alone, with
+                            no sha256: before them and no file name after them'
+                          rule: self.matches('^[0-9a-fA-F]{64}$')
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       url:
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       version:
-                        description: Version picks an official release or, beside
-                          a URL, says what is there.
-                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        description: |-
+                          Version picks an official release or, beside a URL, says what is there.
+                          Without a URL a distribution's suffix, as in v1.34.2+rke2r1, is dropped.
+                        maxLength: 256
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a version with all three numbers, such
+                            as v1.34.2
+                          rule: self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+][-+.0-9A-Za-z]+)?$')
                     type: object
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: url must start with https://, or with file:/// for
+                        a path on the configurator
+                      rule: '!has(self.url) || self.url.matches(''^(https|file)://'')'
                     - message: 'url may not hold credentials or a signature: put them
                         in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.url) || !self.url.matches(''^(https|file)://'')
+                        || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: sha256URL must start with https://, or with file:///
+                        for a path on the configurator
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^(https|file)://'')'
                     - message: 'sha256URL may not hold credentials or a signature:
                         put them in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.sha256URL) || !self.sha256URL.matches(''^(https|file)://'')
+                        || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   containerd:
                     description: Containerd defaults to the release that Casement
                       pins.
                     properties:
                       sha256:
-                        pattern: ^[0-9a-fA-F]{64}$
+                        maxLength: 512
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the 64 hexadecimal digits alone, with
+                            no sha256: before them and no file name after them'
+                          rule: self.matches('^[0-9a-fA-F]{64}$')
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       url:
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       version:
-                        description: Version picks an official release or, beside
-                          a URL, says what is there.
-                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        description: |-
+                          Version picks an official release or, beside a URL, says what is there.
+                          Without a URL a distribution's suffix, as in v1.34.2+rke2r1, is dropped.
+                        maxLength: 256
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a version with all three numbers, such
+                            as v1.34.2
+                          rule: self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+][-+.0-9A-Za-z]+)?$')
                     type: object
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: url must start with https://, or with file:/// for
+                        a path on the configurator
+                      rule: '!has(self.url) || self.url.matches(''^(https|file)://'')'
                     - message: 'url may not hold credentials or a signature: put them
                         in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.url) || !self.url.matches(''^(https|file)://'')
+                        || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: sha256URL must start with https://, or with file:///
+                        for a path on the configurator
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^(https|file)://'')'
                     - message: 'sha256URL may not hold credentials or a signature:
                         put them in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.sha256URL) || !self.sha256URL.matches(''^(https|file)://'')
+                        || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   credentials:
                     description: Credentials are for downloads that need them. Changing
@@ -250,12 +292,15 @@ spec:
                           description: URLPrefix is a server, a directory or one file.
                             The longest that matches a download applies.
                           maxLength: 2048
-                          pattern: ^https://[^/@?#]+(/[^?#]*)?$
                           type: string
                       required:
                       - secret
                       - urlPrefix
                       type: object
+                      x-kubernetes-validations:
+                      - message: urlPrefix must be an https:// URL with no login and
+                          no query, such as https://files.example.com/windows/
+                        rule: self.urlPrefix.matches('^https://[^/@?#]+(/[^?#]*)?$')
                     maxItems: 50
                     type: array
                     x-kubernetes-list-map-keys:
@@ -266,36 +311,51 @@ spec:
                       that Casement pins.
                     properties:
                       sha256:
-                        pattern: ^[0-9a-fA-F]{64}$
+                        maxLength: 512
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the 64 hexadecimal digits alone, with
+                            no sha256: before them and no file name after them'
+                          rule: self.matches('^[0-9a-fA-F]{64}$')
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       url:
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       version:
-                        description: Version picks an official release or, beside
-                          a URL, says what is there.
-                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        description: |-
+                          Version picks an official release or, beside a URL, says what is there.
+                          Without a URL a distribution's suffix, as in v1.34.2+rke2r1, is dropped.
+                        maxLength: 256
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a version with all three numbers, such
+                            as v1.34.2
+                          rule: self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+][-+.0-9A-Za-z]+)?$')
                     type: object
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: url must start with https://, or with file:/// for
+                        a path on the configurator
+                      rule: '!has(self.url) || self.url.matches(''^(https|file)://'')'
                     - message: 'url may not hold credentials or a signature: put them
                         in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.url) || !self.url.matches(''^(https|file)://'')
+                        || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: sha256URL must start with https://, or with file:///
+                        for a path on the configurator
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^(https|file)://'')'
                     - message: 'sha256URL may not hold credentials or a signature:
                         put them in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.sha256URL) || !self.sha256URL.matches(''^(https|file)://'')
+                        || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   flanneld:
                     description: Flanneld, for the network mode flannel, defaults
@@ -303,36 +363,51 @@ spec:
                       sha256URL.
                     properties:
                       sha256:
-                        pattern: ^[0-9a-fA-F]{64}$
+                        maxLength: 512
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the 64 hexadecimal digits alone, with
+                            no sha256: before them and no file name after them'
+                          rule: self.matches('^[0-9a-fA-F]{64}$')
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       url:
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       version:
-                        description: Version picks an official release or, beside
-                          a URL, says what is there.
-                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        description: |-
+                          Version picks an official release or, beside a URL, says what is there.
+                          Without a URL a distribution's suffix, as in v1.34.2+rke2r1, is dropped.
+                        maxLength: 256
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a version with all three numbers, such
+                            as v1.34.2
+                          rule: self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+][-+.0-9A-Za-z]+)?$')
                     type: object
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: url must start with https://, or with file:/// for
+                        a path on the configurator
+                      rule: '!has(self.url) || self.url.matches(''^(https|file)://'')'
                     - message: 'url may not hold credentials or a signature: put them
                         in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.url) || !self.url.matches(''^(https|file)://'')
+                        || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: sha256URL must start with https://, or with file:///
+                        for a path on the configurator
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^(https|file)://'')'
                     - message: 'sha256URL may not hold credentials or a signature:
                         put them in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.sha256URL) || !self.sha256URL.matches(''^(https|file)://'')
+                        || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   followControlPlane:
                     description: FollowControlPlane upgrades a kubelet that names
@@ -343,79 +418,108 @@ spec:
                       defaults to the official build at the kubelet's version.
                     properties:
                       sha256:
-                        pattern: ^[0-9a-fA-F]{64}$
+                        maxLength: 512
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the 64 hexadecimal digits alone, with
+                            no sha256: before them and no file name after them'
+                          rule: self.matches('^[0-9a-fA-F]{64}$')
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       url:
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       version:
-                        description: Version picks an official release or, beside
-                          a URL, says what is there.
-                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        description: |-
+                          Version picks an official release or, beside a URL, says what is there.
+                          Without a URL a distribution's suffix, as in v1.34.2+rke2r1, is dropped.
+                        maxLength: 256
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a version with all three numbers, such
+                            as v1.34.2
+                          rule: self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+][-+.0-9A-Za-z]+)?$')
                     type: object
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: url must start with https://, or with file:/// for
+                        a path on the configurator
+                      rule: '!has(self.url) || self.url.matches(''^(https|file)://'')'
                     - message: 'url may not hold credentials or a signature: put them
                         in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.url) || !self.url.matches(''^(https|file)://'')
+                        || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: sha256URL must start with https://, or with file:///
+                        for a path on the configurator
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^(https|file)://'')'
                     - message: 'sha256URL may not hold credentials or a signature:
                         put them in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.sha256URL) || !self.sha256URL.matches(''^(https|file)://'')
+                        || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   kubelet:
                     description: Kubelet defaults to the official build, at the cluster's
                       version when the pool is first seen.
                     properties:
                       sha256:
-                        pattern: ^[0-9a-fA-F]{64}$
+                        maxLength: 512
                         type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the 64 hexadecimal digits alone, with
+                            no sha256: before them and no file name after them'
+                          rule: self.matches('^[0-9a-fA-F]{64}$')
                       sha256URL:
                         description: SHA256URL is a checksum file, read when SHA256
                           is empty.
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       url:
                         maxLength: 8192
-                        pattern: ^(https|file)://
                         type: string
                       version:
-                        description: Version picks an official release or, beside
-                          a URL, says what is there.
-                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+([-+][-+.0-9A-Za-z]+)?$
+                        description: |-
+                          Version picks an official release or, beside a URL, says what is there.
+                          Without a URL a distribution's suffix, as in v1.34.2+rke2r1, is dropped.
+                        maxLength: 256
                         type: string
+                        x-kubernetes-validations:
+                        - message: must be a version with all three numbers, such
+                            as v1.34.2
+                          rule: self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+][-+.0-9A-Za-z]+)?$')
                     type: object
                     x-kubernetes-validations:
                     - message: a url needs sha256 or sha256URL
                       rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: url must start with https://, or with file:/// for
+                        a path on the configurator
+                      rule: '!has(self.url) || self.url.matches(''^(https|file)://'')'
                     - message: 'url may not hold credentials or a signature: put them
                         in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.url) || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.url) || !self.url.matches(''^(https|file)://'')
+                        || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: sha256URL must start with https://, or with file:///
+                        for a path on the configurator
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^(https|file)://'')'
                     - message: 'sha256URL may not hold credentials or a signature:
                         put them in a Secret and name it in spec.payload.credentials'
                       optionalOldSelf: true
-                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                      rule: '!has(self.sha256URL) || !self.sha256URL.matches(''^(https|file)://'')
+                        || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                         || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   mirror:
                     description: |-
                       Mirror replaces "https://" in the default downloads, as in file:///payload/ for a directory
                       that `casement payload fetch` filled.
                     maxLength: 8192
-                    pattern: ^(https|file)://
                     type: string
                   pauseImage:
                     description: PauseImage is the pod sandbox's image.
@@ -425,19 +529,26 @@ spec:
                       WMCO is a copy of the /payload directory of a WMCO image. Every binary that the pool does not name comes from it.
                       Its contents must never change: give each image a directory of its own.
                     maxLength: 8192
-                    pattern: ^(https|file)://
                     type: string
                 type: object
                 x-kubernetes-validations:
+                - message: mirror must start with https://, or with file:/// for a
+                    path on the configurator
+                  rule: '!has(self.mirror) || self.mirror.matches(''^(https|file)://'')'
                 - message: 'mirror may not hold credentials or a signature: put them
                     in a Secret and name it in spec.payload.credentials'
                   optionalOldSelf: true
-                  rule: '!has(self.mirror) || self.mirror.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                  rule: '!has(self.mirror) || !self.mirror.matches(''^(https|file)://'')
+                    || self.mirror.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                     || oldSelf.?mirror.orValue(''unset'') == self.mirror'
+                - message: wmco must start with https://, or with file:/// for a path
+                    on the configurator
+                  rule: '!has(self.wmco) || self.wmco.matches(''^(https|file)://'')'
                 - message: 'wmco may not hold credentials or a signature: put them
                     in a Secret and name it in spec.payload.credentials'
                   optionalOldSelf: true
-                  rule: '!has(self.wmco) || self.wmco.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                  rule: '!has(self.wmco) || !self.wmco.matches(''^(https|file)://'')
+                    || self.wmco.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
                     || oldSelf.?wmco.orValue(''unset'') == self.wmco'
               proxy:
                 description: Proxy is merged over the cluster's, for the kubelet and
@@ -478,8 +589,12 @@ spec:
                     description: Timeout is how long a host may take to come back
                       healthy. The default is 90m.
                     maxLength: 24
-                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
-                    type: string
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m, s or ms with no spaces,
+                        such as 90s, 10m or 1h30m; a day is 24h
+                      rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
                   whenPending:
                     description: WhenPending reboots a host when Windows Update asks
                       for it.
@@ -538,11 +653,13 @@ spec:
                     description: MaxConcurrent is how many hosts are drained for removal
                       at once. The default is 5.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   maxHosts:
                     description: MaxHosts defaults to 2.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxPercent:
@@ -560,13 +677,18 @@ spec:
                     description: HealthTimeout is how long a node has to become healthy.
                       The default is 5m.
                     maxLength: 24
-                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
-                    type: string
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m, s or ms with no spaces,
+                        such as 90s, 10m or 1h30m; a day is 24h
+                      rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
                   maxFailures:
                     description: MaxFailures is how many hosts may fail before the
                       next failure halts the rollout. A failed canary always halts
                       it.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxUnavailable:
@@ -577,12 +699,15 @@ spec:
                       down to no less than 1. The default is 1.
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
-                    - message: must be at least 1, or 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                    - message: must be a number of nodes from 1 to 2147483647, such
+                        as 2, or a percentage from 1% to 100%, such as 25%
+                      rule: 'type(self) == int ? self >= 1 && self <= 2147483647 :
+                        self.matches(''^([1-9][0-9]{0,8}|(100|[1-9][0-9]?)%)$'')'
                   minReadySeconds:
                     description: MinReadySeconds is how long a node must stay healthy
                       before it is put back. The default is 15.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   paused:
@@ -610,13 +735,23 @@ spec:
                           type: array
                           x-kubernetes-list-type: set
                         end:
-                          pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                          description: End may also be 24:00. An end that is not after
+                            the start is on the next day.
+                          maxLength: 32
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a time on the 24-hour clock from 0:00
+                              to 24:00, such as 5:00 or 23:30
+                            rule: self.matches('^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$')
                         start:
-                          description: Start and End are HH:MM. An end that is not
-                            after the start is on the next day.
-                          pattern: ^([01][0-9]|2[0-3]):[0-5][0-9]$
+                          description: Start is a time on the 24-hour clock, such
+                            as 1:30 or 22:00.
+                          maxLength: 32
                           type: string
+                          x-kubernetes-validations:
+                          - message: must be a time on the 24-hour clock from 0:00
+                              to 23:59, such as 1:30 or 22:00
+                            rule: self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')
                         timeZone:
                           description: TimeZone is an IANA name. The default is UTC.
                           type: string
@@ -654,6 +789,7 @@ spec:
                       description: TimeAdded represents the time at which the taint
                         was added.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                       type: string
                     value:
                       description: The taint value corresponding to the taint key.
@@ -682,8 +818,12 @@ spec:
                     description: Timeout is how long the DaemonSet pods may take,
                       and then the test pod. The default is 10m.
                     maxLength: 24
-                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
-                    type: string
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m, s or ms with no spaces,
+                        such as 90s, 10m or 1h30m; a day is 24h
+                      rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
                 type: object
               trustedCAs:
                 description: TrustedCAs is PEM for the hosts' root store. Changing
@@ -705,6 +845,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                       type: string
                     message:
                       description: |-
@@ -756,6 +897,8 @@ spec:
                 x-kubernetes-list-type: map
               failed:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               handled:
                 additionalProperties:
@@ -765,6 +908,8 @@ spec:
                 type: object
               hosts:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               kubeletVersion:
                 type: string
@@ -787,6 +932,7 @@ spec:
                       type: string
                     since:
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                       type: string
                     task:
                       description: TaskKind names a procedure of several steps.
@@ -804,6 +950,7 @@ spec:
                 description: ResumedAt is when an administrator last ended a halt.
                   Earlier failures no longer count.
                 format: date-time
+                pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                 type: string
               revision:
                 description: Revision is what the hosts should run, and RevisionSince
@@ -811,6 +958,7 @@ spec:
                 type: string
               revisionSince:
                 format: date-time
+                pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                 type: string
               slots:
                 description: Slots are held by the hosts that may be out of service.
@@ -821,6 +969,7 @@ spec:
                       type: string
                     since:
                       format: date-time
+                      pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                       type: string
                     task:
                       description: TaskKind names a procedure of several steps.
@@ -836,9 +985,13 @@ spec:
                 x-kubernetes-list-type: map
               unavailable:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               updated:
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
             type: object
         type: object

@@ -50,7 +50,7 @@ func TestOfflineChecksAgreeWithTheAPIServer(t *testing.T) {
 		{false, pool, "a.b", "{}"},
 		{false, pool, strings.Repeat("a", 64), "{}"},
 		{false, pool, "a", "{rollout: {maxUnavailable: 0}}"},
-		{false, pool, "a", "{rollout: {maxUnavailable: '2'}}"},
+		{true, pool, "a", "{rollout: {maxUnavailable: '2'}}"},
 		{false, pool, "a", "{rollout: {maxUnavailable: 101%}}"},
 		{false, pool, "a", "{rollout: {maxUnavailable: 1.5}}"},
 		{false, pool, "a", "{rollout: {windows: [{days: [Mon, Mon], start: '01:00', end: '02:00'}]}}"},

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
@@ -170,13 +169,7 @@ func (p *pool) windowClosed() reason.Finding {
 	return *p.window
 }
 
-func maxUnavailable(spec *v1alpha1.PoolSpec, hosts int) int {
-	n, err := intstr.GetScaledValueFromIntOrPercent(spec.Rollout.MaxUnavailable, hosts, false)
-	if err != nil {
-		return 1
-	}
-	return max(n, 1)
-}
+func maxUnavailable(spec *v1alpha1.PoolSpec, hosts int) int { return spec.MaxUnavailable(hosts) }
 
 // slot keeps the start time of a slot that the host already has.
 func (p *pool) slot(m member, task v1alpha1.TaskKind) v1alpha1.Slot {
