@@ -2,6 +2,9 @@ module github.com/casement-project/casement
 
 go 1.26.8
 
+// Old corporate roots, and what inspecting proxies issue, have negative serial numbers.
+godebug x509negativeserial=1
+
 require (
 	github.com/Microsoft/go-winio v0.6.4
 	github.com/Microsoft/hcsshim v0.15.0

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/pflag"
+
+	"github.com/casement-project/casement/internal/certbundle"
 )
 
 // Options say how to reach NATS.
@@ -52,7 +55,7 @@ func (o Options) onLoopback() bool {
 func (o Options) tlsOptions() []nats.Option {
 	switch {
 	case o.CAFile != "":
-		return []nats.Option{nats.RootCAs(o.CAFile)}
+		return []nats.Option{nats.ClientTLSConfig(nil, o.roots)}
 	case o.InsecurePlaintext:
 		return nil
 	case o.onLoopback():
@@ -60,6 +63,15 @@ func (o Options) tlsOptions() []nats.Option {
 		return []nats.Option{nats.IgnoreDiscoveredServers()}
 	}
 	return []nats.Option{nats.Secure()}
+}
+
+// roots is called for each connection, so a new CA needs no restart.
+func (o Options) roots() (*x509.CertPool, error) {
+	pool := x509.NewCertPool()
+	if err := certbundle.AddFileToPool(pool, o.CAFile); err != nil {
+		return nil, fmt.Errorf("--nats-ca-file: %w", err)
+	}
+	return pool, nil
 }
 
 // Connect returns at once and keeps trying for ever, so that services can start in any order.

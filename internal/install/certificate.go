@@ -3,12 +3,12 @@ package install
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/casement-project/casement/internal/certbundle"
 	"github.com/casement-project/casement/internal/pki"
 )
 
@@ -49,8 +49,8 @@ func verify(data map[string][]byte, names []string, at time.Time) error {
 		return fmt.Errorf("%s and %s: %w", corev1.TLSCertKey, corev1.TLSPrivateKeyKey, err)
 	}
 	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), CurrentTime: at}
-	if !options.Roots.AppendCertsFromPEM(data[caCertField]) {
-		return errors.New(caCertField + " holds no certificate")
+	if err := certbundle.AddToPool(options.Roots, caCertField, data[caCertField]); err != nil {
+		return err
 	}
 	options.Intermediates.AppendCertsFromPEM(data[corev1.TLSCertKey])
 	for _, options.DNSName = range names {

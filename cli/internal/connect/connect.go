@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
+	"github.com/casement-project/casement/internal/certbundle"
 	"github.com/casement-project/casement/internal/kube"
 	"github.com/casement-project/casement/internal/operate"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
@@ -122,8 +123,8 @@ func direct(address string) route {
 
 func (t *target) dial(ctx context.Context) (*Client, error) {
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(t.ca) {
-		return nil, errors.New("the admin API's CA holds no PEM certificate")
+	if err := certbundle.AddToPool(roots, "the admin API's CA", t.ca); err != nil {
+		return nil, err
 	}
 	config := &tls.Config{RootCAs: roots, ServerName: operate.ServerName(t.namespace), GetClientCertificate: t.certificate, MinVersion: tls.VersionTLS13}
 	err := fmt.Errorf("no watcher pod is running in namespace %s", t.namespace)
