@@ -48,6 +48,8 @@ const (
 	PayloadInvalid     Code = "PayloadInvalid"
 	UploadFailed       Code = "UploadFailed"
 	DiskFull           Code = "DiskFull"
+	FilesMissing       Code = "FilesMissing"
+	StateLost          Code = "StateLost"
 	HostBusy           Code = "HostBusy"
 	StaleRequest       Code = "StaleRequest"
 	RevisionMismatch   Code = "RevisionMismatch"
@@ -152,6 +154,8 @@ var catalog = map[Code]entry{
 	PayloadInvalid:     {Stuck, "Point the pool at a download that holds the files it names."},
 	UploadFailed:       {Stuck, "Check the host's free space and antivirus if this goes on."},
 	DiskFull:           {Stuck, "Free space on the host."},
+	FilesMissing:       {Stuck, "If this goes on, exclude Casement's directories from antivirus, then run `casement retry HOST`."},
+	StateLost:          {Stuck, "If this goes on, run `casement reconfigure HOST` to drain the node and set the host up afresh."},
 	HostBusy:           {Stuck, "An earlier operation still runs on the host; end its casement-agent process if it hangs."},
 	StaleRequest:       {Waiting, "None: the request is repeated with a higher sequence number."},
 	RevisionMismatch:   {Waiting, "None: the host's record is brought up to date."},

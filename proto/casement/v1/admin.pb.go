@@ -2139,7 +2139,9 @@ func (x *GetLogRequest) GetLines() uint32 {
 type GetLogResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Control characters, other than line breaks and tabs, are replaced.
-	Text          string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	Text string `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// The lines that were asked for take more than 256 KiB, so text holds only the last of them.
+	Truncated     bool `protobuf:"varint,2,opt,name=truncated,proto3" json:"truncated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2179,6 +2181,13 @@ func (x *GetLogResponse) GetText() string {
 		return x.Text
 	}
 	return ""
+}
+
+func (x *GetLogResponse) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
 }
 
 var File_casement_v1_admin_proto protoreflect.FileDescriptor
@@ -2316,9 +2325,10 @@ const file_casement_v1_admin_proto_rawDesc = "" +
 	"\rGetLogRequest\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x18\n" +
 	"\aservice\x18\x02 \x01(\tR\aservice\x12\x14\n" +
-	"\x05lines\x18\x03 \x01(\rR\x05lines\"$\n" +
+	"\x05lines\x18\x03 \x01(\rR\x05lines\"B\n" +
 	"\x0eGetLogResponse\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text*\xe6\x02\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1c\n" +
+	"\ttruncated\x18\x02 \x01(\bR\ttruncated*\xe6\x02\n" +
 	"\n" +
 	"HostAction\x12\x1b\n" +
 	"\x17HOST_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +

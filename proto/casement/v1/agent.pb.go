@@ -194,8 +194,10 @@ type AgentRequest struct {
 	Keys   *KeyChange `protobuf:"bytes,11,opt,name=keys,proto3" json:"keys,omitempty"`
 	// For activate: how long to wait for health.
 	HealthTimeoutSeconds uint32 `protobuf:"varint,12,opt,name=health_timeout_seconds,json=healthTimeoutSeconds,proto3" json:"health_timeout_seconds,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	// For stage: if the host has lost its state, make a new one from this plan, which then has a live part.
+	RebuildState  bool `protobuf:"varint,13,opt,name=rebuild_state,json=rebuildState,proto3" json:"rebuild_state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentRequest) Reset() {
@@ -310,6 +312,13 @@ func (x *AgentRequest) GetHealthTimeoutSeconds() uint32 {
 		return x.HealthTimeoutSeconds
 	}
 	return 0
+}
+
+func (x *AgentRequest) GetRebuildState() bool {
+	if x != nil {
+		return x.RebuildState
+	}
+	return false
 }
 
 // Binary is one file of a component.
@@ -645,8 +654,10 @@ type AgentResult struct {
 	// From stage: the host must reboot before it can be activated.
 	RebootRequired bool   `protobuf:"varint,4,opt,name=reboot_required,json=rebootRequired,proto3" json:"reboot_required,omitempty"`
 	Log            []byte `protobuf:"bytes,5,opt,name=log,proto3" json:"log,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The lines that were asked for do not fit, so log holds only the last of them.
+	LogTruncated  bool `protobuf:"varint,6,opt,name=log_truncated,json=logTruncated,proto3" json:"log_truncated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentResult) Reset() {
@@ -712,6 +723,13 @@ func (x *AgentResult) GetLog() []byte {
 		return x.Log
 	}
 	return nil
+}
+
+func (x *AgentResult) GetLogTruncated() bool {
+	if x != nil {
+		return x.LogTruncated
+	}
+	return false
 }
 
 // Failure is a stable reason code and a message for people.
@@ -813,7 +831,13 @@ type Facts struct {
 	// "Pending", "Secured" or "Moved" on a host that WMCO configured.
 	Migration string `protobuf:"bytes,26,opt,name=migration,proto3" json:"migration,omitempty"`
 	// The time less the uptime, so it wavers from one call to the next.
-	BootedAt      *timestamppb.Timestamp `protobuf:"bytes,27,opt,name=booted_at,json=bootedAt,proto3" json:"booted_at,omitempty"`
+	BootedAt *timestamppb.Timestamp `protobuf:"bytes,27,opt,name=booted_at,json=bootedAt,proto3" json:"booted_at,omitempty"`
+	// Binaries of the active plan that are gone, or have another size.
+	MissingFiles []string `protobuf:"bytes,28,rep,name=missing_files,json=missingFiles,proto3" json:"missing_files,omitempty"`
+	// The state is damaged or gone, or has been rebuilt and no plan has been activated since.
+	StateLost bool `protobuf:"varint,29,opt,name=state_lost,json=stateLost,proto3" json:"state_lost,omitempty"`
+	// A drive that the active plan uses and that has next to no free space, such as "D:".
+	FullDrive     string `protobuf:"bytes,30,opt,name=full_drive,json=fullDrive,proto3" json:"full_drive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1037,6 +1061,27 @@ func (x *Facts) GetBootedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Facts) GetMissingFiles() []string {
+	if x != nil {
+		return x.MissingFiles
+	}
+	return nil
+}
+
+func (x *Facts) GetStateLost() bool {
+	if x != nil {
+		return x.StateLost
+	}
+	return false
+}
+
+func (x *Facts) GetFullDrive() string {
+	if x != nil {
+		return x.FullDrive
+	}
+	return ""
+}
+
 // CheckResults answers Checks.
 type CheckResults struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1172,7 +1217,7 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"cluster_id\x18\x02 \x01(\tR\tclusterId\x12\x1f\n" +
 	"\vsmbios_uuid\x18\x03 \x01(\tR\n" +
-	"smbiosUuid\"\xe0\x03\n" +
+	"smbiosUuid\"\x85\x04\n" +
 	"\fAgentRequest\x12-\n" +
 	"\x06target\x18\x01 \x01(\v2\x15.casement.v1.IdentityR\x06target\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12%\n" +
@@ -1187,7 +1232,8 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\x03log\x18\n" +
 	" \x01(\v2\x15.casement.v1.LogQueryR\x03log\x12*\n" +
 	"\x04keys\x18\v \x01(\v2\x16.casement.v1.KeyChangeR\x04keys\x124\n" +
-	"\x16health_timeout_seconds\x18\f \x01(\rR\x14healthTimeoutSeconds\"H\n" +
+	"\x16health_timeout_seconds\x18\f \x01(\rR\x14healthTimeoutSeconds\x12#\n" +
+	"\rrebuild_state\x18\r \x01(\bR\frebuildState\"H\n" +
 	"\x06Binary\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x12\n" +
@@ -1209,16 +1255,17 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\tKeyChange\x12\x10\n" +
 	"\x03add\x18\x01 \x01(\tR\x03add\x12\x16\n" +
 	"\x06remove\x18\x02 \x01(\tR\x06remove\x12\x16\n" +
-	"\x06beside\x18\x03 \x01(\tR\x06beside\"\xbc\x01\n" +
+	"\x06beside\x18\x03 \x01(\tR\x06beside\"\xe1\x01\n" +
 	"\vAgentResult\x12.\n" +
 	"\afailure\x18\x01 \x01(\v2\x14.casement.v1.FailureR\afailure\x12(\n" +
 	"\x05facts\x18\x02 \x01(\v2\x12.casement.v1.FactsR\x05facts\x12\x18\n" +
 	"\amissing\x18\x03 \x03(\tR\amissing\x12'\n" +
 	"\x0freboot_required\x18\x04 \x01(\bR\x0erebootRequired\x12\x10\n" +
-	"\x03log\x18\x05 \x01(\fR\x03log\";\n" +
+	"\x03log\x18\x05 \x01(\fR\x03log\x12#\n" +
+	"\rlog_truncated\x18\x06 \x01(\bR\flogTruncated\";\n" +
 	"\aFailure\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\x8a\b\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xed\b\n" +
 	"\x05Facts\x12\x1a\n" +
 	"\bhostname\x18\x01 \x01(\tR\bhostname\x12\x1d\n" +
 	"\n" +
@@ -1249,7 +1296,12 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\x0eagent_outdated\x18\x18 \x01(\bR\ragentOutdated\x121\n" +
 	"\x06checks\x18\x19 \x01(\v2\x19.casement.v1.CheckResultsR\x06checks\x12\x1c\n" +
 	"\tmigration\x18\x1a \x01(\tR\tmigration\x127\n" +
-	"\tbooted_at\x18\x1b \x01(\v2\x1a.google.protobuf.TimestampR\bbootedAt\"\xad\x03\n" +
+	"\tbooted_at\x18\x1b \x01(\v2\x1a.google.protobuf.TimestampR\bbootedAt\x12#\n" +
+	"\rmissing_files\x18\x1c \x03(\tR\fmissingFiles\x12\x1d\n" +
+	"\n" +
+	"state_lost\x18\x1d \x01(\bR\tstateLost\x12\x1d\n" +
+	"\n" +
+	"full_drive\x18\x1e \x01(\tR\tfullDrive\"\xad\x03\n" +
 	"\fCheckResults\x12\x1d\n" +
 	"\n" +
 	"free_bytes\x18\x01 \x01(\x04R\tfreeBytes\x12&\n" +
