@@ -117,7 +117,12 @@ func (c *Cache) ensure(component *casementv1.Component) (string, error) {
 	remembered, _ := os.ReadFile(memo)
 	digest, checksums := string(remembered), []byte(nil)
 	if component.GetSha256() != "" || !isDigest(digest) {
-		if digest, checksums, err = c.fetcher.digest(c.life, component); err != nil {
+		digest, checksums, err = c.fetcher.digest(c.life, component)
+		if isAbsent(err) && component.GetDigestOfFile() {
+			digest, err = c.fetcher.digestOfLocalFile(c.life, from, err)
+			checksums = []byte(digest)
+		}
+		if err != nil {
 			return "", err
 		}
 	}
@@ -164,7 +169,7 @@ func (c *Cache) build(entry string, from source, digest string, component *casem
 	}
 	defer download.Close()
 	if component.GetDigestOfFile() {
-		_, err = c.fetcher.copy(c.life, download, from, c.fetcher.maxDownload)
+		from, err = c.fetcher.copyPackedOrPlain(c.life, download, from)
 	} else {
 		err = c.fetcher.copyVerified(c.life, download, from, digest)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -65,6 +66,8 @@ func (f *Fetcher) copy(ctx context.Context, to io.Writer, from source, limit int
 	switch {
 	case ctx.Err() != nil: // Even with no error: a server that sees us hang up may end its answer in good order.
 		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %w", from, context.Cause(ctx))
+	case isAbsent(err):
+		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %w", from, err)
 	case err != nil:
 		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %s", from, cause(err))
 	case max(size, copied) > limit:
@@ -89,13 +92,29 @@ func (f *Fetcher) open(ctx context.Context, from source) (io.ReadCloser, int64, 
 	}
 	if response.StatusCode != http.StatusOK {
 		_ = response.Body.Close()
-		return nil, 0, fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		err := fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		// An object store that may not be listed answers 403 for what it does not have.
+		if response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusForbidden {
+			err = absentError{err}
+		}
+		return nil, 0, err
 	}
 	return response.Body, response.ContentLength, nil
 }
 
+// absentError means that a source has no such file.
+type absentError struct{ error }
+
+func isAbsent(err error) bool {
+	_, absent := errors.AsType[absentError](err)
+	return absent
+}
+
 func openFile(name string) (io.ReadCloser, int64, error) {
 	info, err := os.Stat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, absentError{syscall.ENOENT}
+	}
 	if err != nil {
 		return nil, 0, err
 	}
