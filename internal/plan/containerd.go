@@ -13,7 +13,7 @@ const containerdService = "containerd"
 // containerdV2 is the config of containerd 1.x. Later releases still read it.
 const containerdV2 = `version = 2
 root = %[1]s
-state = %[2]s
+state = %[2]s%[9]s
 
 [grpc]
 address = %[3]s
@@ -36,7 +36,7 @@ path = %[8]s
 // containerdV3 needs 2.1, which added bin_dirs.
 const containerdV3 = `version = 3
 root = %[1]s
-state = %[2]s
+state = %[2]s%[9]s
 
 [grpc]
 address = %[3]s
@@ -64,21 +64,29 @@ func addContainerd(r *Revision, in Inputs, dirs layout) error {
 	if v, err := version.ParseGeneric(download.Version); err == nil && v.AtLeast(version.MajorMinor(2, 1)) {
 		format = containerdV3
 	}
+	// containerd looks for its shim on the PATH first.
+	dir := r.addComponent(dirs, containerdService, download, "containerd.exe", "containerd-shim-runhcs-v1.exe")
+	env := append(in.proxyEnv(), "PATH="+dir)
+	tempSetting := ""
+	if needsOwnTemp(in.Host) {
+		temp := dirs.containerd + `\tmp`
+		tempSetting = "\ntemp = " + tomlString(temp)
+		// For that setting 1.7 sets only TEMP and TMP, which Windows passes over in a process of SYSTEM's.
+		env = append(env, "SystemTemp="+temp)
+	}
 	config := fmt.Sprintf(format,
 		tomlString(dirs.containerd+`\root`), tomlString(dirs.containerd+`\state`), tomlString(criPipe),
 		tomlString(cmp.Or(in.Payload.PauseImage, pauseImage)), tomlString(registriesDir),
 		tomlString(cmp.Or(dirs.cniBin, cniBinDir)), tomlString(cmp.Or(dirs.cniConf, cniConfDir)),
 		// containerd puts this directory on its PATH, and its default does not follow root into a restricted place.
-		tomlString(dirs.containerd+`\root\opt`))
+		tomlString(dirs.containerd+`\root\opt`), tempSetting)
 
-	dir := r.addComponent(dirs, containerdService, download, "containerd.exe", "containerd-shim-runhcs-v1.exe")
 	r.Files = append(r.Files, File{Path: containerdConfigPath, Content: config})
 	r.Services = append(r.Services, Service{
-		Name:    containerdService,
-		Program: dir + `\containerd.exe`,
-		Args:    []string{"--config", containerdConfigPath},
-		// containerd looks for its shim on the PATH first.
-		Env:         append(in.proxyEnv(), "PATH="+dir),
+		Name:        containerdService,
+		Program:     dir + `\containerd.exe`,
+		Args:        []string{"--config", containerdConfigPath},
+		Env:         env,
 		ConfigFiles: []string{containerdConfigPath},
 		LogPath:     logPath(containerdService),
 		CRIPipe:     criPipe,

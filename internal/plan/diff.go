@@ -56,6 +56,8 @@ func newPage(text string) page {
 
 func filePage(f File) page {
 	switch {
+	case f.CopyOf != "":
+		return newPage(lines("copyOf", f.CopyOf))
 	case !f.Secret:
 		return newPage(f.Content)
 	case strings.HasPrefix(f.Path, registriesDir):

@@ -11,6 +11,12 @@ const ExporterService = "windows_exporter"
 // exporterRule admits only the live part's ClusterAddresses, in stored revisions too.
 const exporterRule = "Casement windows_exporter"
 
+// exporterSettings is not a flag because a release before 0.31, such as WMCO's, exits on that flag and ignores this key.
+const exporterSettings = `collector:
+  container:
+    containerd-state-dir: %q
+`
+
 func addExporter(r *Revision, in Inputs, dirs layout) error {
 	if !in.Exporter {
 		return nil
@@ -18,7 +24,7 @@ func addExporter(r *Revision, in Inputs, dirs layout) error {
 	download := exporterRelease.download(in.Payload.Exporter, exporterVersion, in.Payload.Mirror)
 	dir := r.addComponent(dirs, ExporterService, download, "windows_exporter.exe")
 	r.FirewallRules = append(r.FirewallRules, FirewallRule{Name: exporterRule, Port: ExporterPort})
-	r.Services = append(r.Services, Service{
+	service := Service{
 		Name:    ExporterService,
 		Program: dir + `\windows_exporter.exe`,
 		Args: []string{
@@ -28,7 +34,14 @@ func addExporter(r *Revision, in Inputs, dirs layout) error {
 		// It reads its certificate for each connection, but chooses between HTTP and TLS only when it starts.
 		ConfigFiles: []string{exporterConfigPath},
 		LogPath:     logPath(ExporterService),
-	})
+	}
+	if dirs.moved() {
+		tasks := dirs.containerd + `\state\io.containerd.runtime.v2.task\k8s.io\`
+		r.Files = append(r.Files, File{Path: exporterSettingsPath, Content: fmt.Sprintf(exporterSettings, tasks)})
+		service.Args = append(service.Args, "--config.file="+exporterSettingsPath)
+		service.ConfigFiles = append(service.ConfigFiles, exporterSettingsPath)
+	}
+	r.Services = append(r.Services, service)
 	return nil
 }
 

@@ -27,9 +27,13 @@ type Inputs struct {
 	OpenShift *OpenShift            `json:"openShift,omitempty"`
 	// Flannel is set in that mode alone.
 	Flannel network.Settings `json:"flannel,omitzero"`
+	// Corrections names what an earlier release planned wrongly for these inputs, so that only such a pool gets a new Key.
+	Corrections []string `json:"corrections,omitempty"`
 
 	// salt goes into a new revision's name but not into the Key, so a Secret restored from a backup rolls nothing.
 	salt string
+	// serverVersion is not in the Key either, so upgrading the control plane rolls nothing.
+	serverVersion string
 }
 
 // NewInputs gathers the inputs. defaultKubelet is the version for a pool that names no kubelet.
@@ -47,6 +51,11 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 		APIServer: cluster.APIServer,
 		DNS:       cluster.DNS,
 		Domain:    cluster.Domain,
+
+		serverVersion: cluster.Version,
+	}
+	if needsOwnTemp(in.Host) {
+		in.Corrections = append(in.Corrections, "host-directories")
 	}
 	if in.Proxy, err = mergeProxy(spec.Proxy, cluster.Proxy); err != nil {
 		return Inputs{}, err

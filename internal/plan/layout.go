@@ -3,6 +3,7 @@ package plan
 import (
 	"strings"
 
+	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan/part"
 )
 
@@ -18,6 +19,7 @@ const (
 	clientCAPath         = configDir + `\kubelet-client-ca.crt`
 	trustedCAsPath       = configDir + `\trusted-cas.crt`
 	exporterConfigPath   = configDir + `\exporter-web.yaml`
+	exporterSettingsPath = configDir + `\exporter.yaml`
 	exporterCertPath     = configDir + `\exporter.crt`
 	exporterKeyPath      = configDir + `\exporter.key`
 
@@ -55,6 +57,14 @@ func layoutFor(dataRoot string) layout {
 		return layout{bin: home + `\bin`, kubelet: kubeletHome, containerd: `C:\ProgramData\containerd`}
 	}
 	return layout{bin: root + `\casement\bin`, kubelet: root + `\kubelet`, containerd: root + `\containerd`}
+}
+
+// moved reports whether there is a data root. Binaries must then be told of the directories that they assume.
+func (l layout) moved() bool { return l.kubelet != kubeletHome }
+
+// needsOwnTemp reports whether image layers must not be unpacked in the system's temporary directory, which is on C: and scanned.
+func needsOwnTemp(host v1alpha1.HostSettings) bool {
+	return host.DefenderExclusions || layoutFor(host.DataRoot).moved()
 }
 
 func logPath(service string) string { return part.LogPath(service) }

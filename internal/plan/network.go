@@ -81,7 +81,9 @@ func planNetwork(in Inputs, dirs layout) (plannedNetwork, error) {
 		return plannedNetwork{}, fmt.Errorf("spec.network.mode %q is not one that this release knows", in.Network)
 	}
 	payload := &networkPayload{given: in.Payload, dirs: dirs}
-	setup, err := mode.Plan(network.Inputs{APIServer: in.APIServer, ProxyEnv: in.proxyEnv(), Settings: in.networkSettings()}, payload)
+	setup, err := mode.Plan(network.Inputs{
+		APIServer: in.APIServer, ProxyEnv: in.proxyEnv(), Settings: in.networkSettings(), DSRIsDefault: in.onByDefault(winDSRSince),
+	}, payload)
 	return plannedNetwork{Setup: setup, components: payload.added.Components}, err
 }
 

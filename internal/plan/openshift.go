@@ -30,11 +30,12 @@ const openShiftPauseImage = "mcr.microsoft.com/oss/kubernetes/pause:3.9"
 const openShiftKubelet = `{
   "enableSystemLogHandler": true,
   "enableSystemLogQuery": true,
-  "featureGates": {"NodeLogQuery": true},
   "kubeAPIBurst": 100,
   "kubeAPIQPS": 50,
   "maxPods": 250
 }`
+
+const logQueryGate = `{"featureGates": {"NodeLogQuery": true}}`
 
 // wmcoDirs says where in WMCO's payload each binary is, if not at the top.
 var wmcoDirs = map[string]string{
@@ -69,12 +70,21 @@ func prepareOpenShift(in *Inputs, dirs *layout) (err error) {
 			"hybrid-overlay-node and csi-proxy have no other source")
 	}
 	in.Payload.PauseImage = cmp.Or(in.Payload.PauseImage, openShiftPauseImage)
-	if len(in.Kubelet) == 0 {
-		in.Kubelet = []byte(openShiftKubelet)
-		return nil
+	if !in.onByDefault(nodeLogQuerySince) {
+		if in.Kubelet, err = layOver(logQueryGate, in.Kubelet); err != nil {
+			return err
+		}
 	}
-	in.Kubelet, err = jsonpatch.MergeMergePatches([]byte(openShiftKubelet), in.Kubelet)
+	in.Kubelet, err = layOver(openShiftKubelet, in.Kubelet)
 	return err
+}
+
+// layOver returns one merge patch in which settings, which may be empty, win over defaults.
+func layOver(defaults string, settings []byte) ([]byte, error) {
+	if len(settings) == 0 {
+		return []byte(defaults), nil
+	}
+	return jsonpatch.MergeMergePatches([]byte(defaults), settings)
 }
 
 func (l layout) wmcoDir(component string) string {
@@ -82,6 +92,7 @@ func (l layout) wmcoDir(component string) string {
 }
 
 // addFromWMCO returns the directory that the files will be in. WMCO packs each file by itself.
+// A payload from before 10.21 has them unpacked in the same places, where package payload finds them.
 func (r *Revision) addFromWMCO(dirs layout, name string, files ...string) string {
 	for _, file := range files {
 		r.Components = append(r.Components, Component{
@@ -96,10 +107,14 @@ func addCSIProxy(r *Revision, in Inputs, dirs layout) error {
 	if in.OpenShift == nil {
 		return nil
 	}
+	args := []string{"--v=2"}
+	if dirs.moved() {
+		args = append(args, "--kubelet-path="+dirs.kubelet) // It refuses every path outside this one.
+	}
 	r.Services = append(r.Services, Service{
 		Name:    "csi-proxy",
 		Program: r.addFromWMCO(dirs, "csi-proxy", "csi-proxy.exe") + `\csi-proxy.exe`,
-		Args:    []string{"--v=2"},
+		Args:    args,
 		LogPath: logPath("csi-proxy"),
 	})
 	return nil

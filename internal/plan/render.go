@@ -61,7 +61,7 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 	for _, s := range r.Services {
 		service := &casementv1.Service{
 			Name: s.Name, Program: s.Program, Args: fillEach(s.Args, fill), Env: fillEach(s.Env, fill), DependsOn: s.DependsOn,
-			ConfigFiles: s.ConfigFiles, LogPath: s.LogPath, CriPipe: s.CRIPipe, Need: needs[s.Need],
+			ConfigFiles: s.ConfigFiles, LogPath: s.LogPath, CriPipe: s.CRIPipe, Need: needs[s.Need], RestartOnNewCa: readsCAOnce(s),
 		}
 		p.Services = append(p.Services, service)
 	}
@@ -70,6 +70,16 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 		p.Live.ClusterAddresses = live.ClusterAddresses
 	}
 	return p
+}
+
+// readsCAOnce goes by the binary, so that it holds for stored revisions too. The kubelet is such a client in every version:
+// client-go rereads a CA from 1.36, but not in the transport that the kubelet builds to rotate its own certificate.
+func readsCAOnce(s Service) bool {
+	switch s.Program[strings.LastIndex(s.Program, `\`)+1:] {
+	case "kubelet.exe", "kube-proxy.exe", "flanneld.exe", "hybrid-overlay-node.exe", "azure-cloud-node-manager.exe":
+		return !s.RereadsCA
+	}
+	return false
 }
 
 // Downloads returns the revision's components as a plan carries them.
@@ -105,7 +115,7 @@ func renderOverlay(o *Overlay, fill *strings.Replacer) *casementv1.Overlay {
 func renderFiles(files []File) []*casementv1.File {
 	var all []*casementv1.File
 	for _, f := range files {
-		all = append(all, &casementv1.File{Path: f.Path, Content: []byte(f.Content), Secret: f.Secret})
+		all = append(all, &casementv1.File{Path: f.Path, Content: []byte(f.Content), Secret: f.Secret, CopyOf: f.CopyOf})
 	}
 	return all
 }

@@ -26,8 +26,14 @@ func (h *Host) runExporter(ctx context.Context, p *simhost.Process, version stri
 	flags.StringSlice("collectors.enabled", nil, "")
 	address := flags.String("web.listen-address", ":9182", "")
 	webConfig := flags.String("web.config.file", "", "")
+	settings := flags.String("config.file", "", "")
 	if err := flags.Parse(arguments(p)); err != nil {
 		return err
+	}
+	if *settings != "" {
+		if _, err := (disk{p}).ReadFile(*settings); err != nil {
+			return fmt.Errorf("failed to load configuration file: %w", err)
+		}
 	}
 	_, port, err := net.SplitHostPort(*address)
 	if err != nil {

@@ -20,6 +20,7 @@ func runCSIProxy(ctx context.Context, p *simhost.Process, _ string) error {
 	flags := flag.NewFlagSet("csi-proxy", flag.ContinueOnError)
 	flags.SetOutput(p.Output)
 	flags.Int("v", 0, "")
+	flags.String("kubelet-path", "", "")
 	flags.String("log_file", "", "")
 	flags.Bool("logtostderr", true, "")
 	if err := flags.Parse(arguments(p)); err != nil {

@@ -78,6 +78,9 @@ func (a *Applier) EnsureFiles(context.Context) error {
 		if err := a.ClaimFile(file.GetPath(), disk.Sum(file.GetContent())); err != nil {
 			return err
 		}
+		if file.GetPath() == a.State.Active().GetKubelet().GetCaPath() {
+			a.State.CAChanged = true
+		}
 	}
 	if err := a.Save(); err != nil {
 		return err

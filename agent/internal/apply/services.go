@@ -115,11 +115,11 @@ func (a *Applier) StopWhere(ctx context.Context, also func(*casementv1.Service, 
 		if err != nil {
 			return err
 		}
-		want, err := a.supervisor.Fingerprint(service)
+		outdated, err := a.outdated(service, run)
 		if err != nil {
 			return err
 		}
-		if outdated := run.Fingerprint != "" && run.Fingerprint != want; !outdated && !also(service, run) {
+		if !outdated && !also(service, run) {
 			continue
 		}
 		if err := a.supervisor.Stop(ctx, service.GetName()); err != nil {
@@ -129,7 +129,17 @@ func (a *Applier) StopWhere(ctx context.Context, also func(*casementv1.Service, 
 			a.Changed("stopped %s to start it afresh", service.GetName())
 		}
 	}
+	a.State.CAChanged = false
 	return a.Save()
+}
+
+// outdated reports whether something has changed that a service reads only when it starts.
+func (a *Applier) outdated(service *casementv1.Service, run state.Run) (bool, error) {
+	if a.State.CAChanged && service.GetRestartOnNewCa() {
+		return true, nil
+	}
+	want, err := a.supervisor.Fingerprint(service)
+	return run.Fingerprint != "" && run.Fingerprint != want, err
 }
 
 // DeleteService stops a service, deletes it and takes it out of the journal.

@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -80,13 +81,33 @@ func (r *Reconciler) networkFound(ctx context.Context, plan *casementv1.Plan, st
 		}
 	}
 	for _, template := range plan.GetOverlay().GetTemplates() {
-		if err := r.applier.WriteGenerated(template.GetPath(), status.Fill(template.GetContent())); err != nil {
+		content, err := r.render(template, status)
+		if err != nil {
+			return err
+		}
+		if err := r.applier.WriteGenerated(template.GetPath(), content); err != nil {
 			return err
 		}
 	}
 	r.State.NetworkUpIn = r.Info.BootID
 	r.State.NetworkID = status.ID
 	return r.Save()
+}
+
+// render fails while a file to copy is being replaced, which leaves the last copy as it is.
+func (r *Reconciler) render(template *casementv1.File, status Status) ([]byte, error) {
+	source := template.GetCopyOf()
+	if source == "" {
+		return status.Fill(template.GetContent()), nil
+	}
+	content, err := r.Disk.Read(source, maxCNIConfig)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", source, err)
+	}
+	if !json.Valid(content) {
+		return nil, fmt.Errorf("%s is not JSON", source)
+	}
+	return content, nil
 }
 
 // networkMissing stops the services that a lost network leaves useless. The starter brings them back, in order.
@@ -132,8 +153,13 @@ func (r *Reconciler) Up(plan *casementv1.Plan) error {
 	}
 	up := err == nil && r.networkWasUp() && !r.networkReplaced(status)
 	for _, template := range overlay.GetTemplates() {
-		exists, _ := r.Disk.Exists(template.GetPath())
-		up = up && exists
+		if exists, _ := r.Disk.Exists(template.GetPath()); exists {
+			continue
+		}
+		up = false
+		if _, renderErr := r.render(template, status); err == nil && renderErr != nil {
+			return fmt.Errorf("waits for a CNI config from %s: %w", mode.Maker(plan).Name, renderErr)
+		}
 	}
 	if !up {
 		return fmt.Errorf("waits for the HNS network %s, which %s makes", overlay.GetNetwork(), mode.Maker(plan).Name)

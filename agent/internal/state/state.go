@@ -46,6 +46,8 @@ type State struct {
 	// Plan is the one last activated. Until Applied, the host may still hold parts of the one before.
 	Plan    Plan `json:"plan,omitzero"`
 	Applied bool `json:"applied,omitempty"`
+	// CAChanged holds from just before the cluster's CA is written until the services that read the old one are stopped.
+	CAChanged bool `json:"caChanged,omitempty"`
 	// Agent is the copy of the agent that services run.
 	Agent string `json:"agent,omitempty"`
 	// Removing holds from the start of a removal until an activation.

@@ -41,6 +41,9 @@ func validateOverlay(plan *casementv1.Plan) error {
 	errs := []error{mode.Validate(plan)}
 	for _, template := range plan.GetOverlay().GetTemplates() {
 		errs = append(errs, winpath.Check(template.GetPath()))
+		if source := template.GetCopyOf(); source != "" {
+			errs = append(errs, winpath.Check(source))
+		}
 	}
 	return errors.Join(errs...)
 }

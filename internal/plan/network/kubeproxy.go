@@ -40,9 +40,16 @@ func KubeProxy(in Inputs, payload Payload, hnsNetwork string) (part.Service, par
 		Need:        part.NeedNetwork,
 		ConfigFiles: []string{KubeProxyConfigPath},
 		LogPath:     part.LogPath("kube-proxy"),
+		RereadsCA:   rereadsCA(binary.Version),
 	}
 	config := fmt.Sprintf(kubeProxyConfig, hnsNetwork, part.KubeconfigPath, featureGates(binary.Version))
 	return service, part.File{Path: KubeProxyConfigPath, Content: config}, nil
+}
+
+// rereadsCA spares kube-proxy a restart, which interrupts Services. client-go's ClientsAllowCARotation is on from 1.36.
+func rereadsCA(kubeProxyVersion string) bool {
+	v, err := version.ParseGeneric(kubeProxyVersion)
+	return err == nil && v.AtLeast(version.MajorMinor(1, 36))
 }
 
 // featureGates names WinDSR only while it is off by default: a gate that has been removed stops kube-proxy.

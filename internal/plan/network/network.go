@@ -23,6 +23,8 @@ type Inputs struct {
 	// ProxyEnv is the environment in which the kubelet reaches the API server.
 	ProxyEnv []string
 	Settings Settings
+	// DSRIsDefault is true if every kube-proxy that the API server allows has WinDSR on. It is for one whose version is not known.
+	DSRIsDefault bool
 }
 
 // Settings describe the cluster's network. Each mode reads the ones that it needs.

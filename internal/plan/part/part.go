@@ -24,6 +24,7 @@ type File struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
 	Secret  bool   `json:"secret,omitempty"`
+	CopyOf  string `json:"copyOf,omitempty"`
 }
 
 // Service is the stored form of casementv1.Service.
@@ -37,6 +38,8 @@ type Service struct {
 	LogPath     string   `json:"logPath"`
 	CRIPipe     string   `json:"criPipe,omitempty"`
 	Need        Need     `json:"need,omitempty"`
+	// RereadsCA marks a client of the API server that takes up a new CA by itself.
+	RereadsCA bool `json:"rereadsCA,omitempty"`
 }
 
 // Need is the stored form of casementv1.Need.

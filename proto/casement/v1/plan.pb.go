@@ -386,7 +386,7 @@ func (x *Overlay) GetMode() string {
 	return ""
 }
 
-// Live is the part of a plan that changes without a drain or a restart. It may hold secrets.
+// Live is the part of a plan that changes without a drain. It may hold secrets.
 type Live struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Hash  string                 `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
@@ -633,7 +633,9 @@ type File struct {
 	Path    string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	Content []byte                 `protobuf:"bytes,2,opt,name=content,proto3" json:"content,omitempty"`
 	// Previews mask it.
-	Secret        bool `protobuf:"varint,3,opt,name=secret,proto3" json:"secret,omitempty"`
+	Secret bool `protobuf:"varint,3,opt,name=secret,proto3" json:"secret,omitempty"`
+	// In Overlay.templates, in place of content: the path of a JSON file that the network's maker writes.
+	CopyOf        string `protobuf:"bytes,4,opt,name=copy_of,json=copyOf,proto3" json:"copy_of,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -689,6 +691,13 @@ func (x *File) GetSecret() bool {
 	return false
 }
 
+func (x *File) GetCopyOf() string {
+	if x != nil {
+		return x.CopyOf
+	}
+	return ""
+}
+
 // Service is a console application that the agent runs as a Windows service, capturing its output.
 type Service struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -704,9 +713,11 @@ type Service struct {
 	// When set, the service is healthy only while a container runtime answers on this named pipe.
 	CriPipe string `protobuf:"bytes,8,opt,name=cri_pipe,json=criPipe,proto3" json:"cri_pipe,omitempty"`
 	// What must be there before it starts. Activation does not wait for that: the resident agent starts it.
-	Need          Need `protobuf:"varint,9,opt,name=need,proto3,enum=casement.v1.Need" json:"need,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Need Need `protobuf:"varint,9,opt,name=need,proto3,enum=casement.v1.Need" json:"need,omitempty"`
+	// It reads Kubelet.ca_path only when it starts. That is not one of config_files, since adding to those restarts it.
+	RestartOnNewCa bool `protobuf:"varint,10,opt,name=restart_on_new_ca,json=restartOnNewCa,proto3" json:"restart_on_new_ca,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Service) Reset() {
@@ -800,6 +811,13 @@ func (x *Service) GetNeed() Need {
 		return x.Need
 	}
 	return Need_NEED_UNSPECIFIED
+}
+
+func (x *Service) GetRestartOnNewCa() bool {
+	if x != nil {
+		return x.RestartOnNewCa
+	}
+	return false
 }
 
 // FirewallRule allows inbound traffic to one port.
@@ -1015,11 +1033,12 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"sha256_url\x18\x04 \x01(\tR\tsha256Url\x12\x14\n" +
 	"\x05files\x18\x05 \x03(\tR\x05files\x12\x16\n" +
 	"\x06folder\x18\x06 \x01(\tR\x06folder\x12$\n" +
-	"\x0edigest_of_file\x18\a \x01(\bR\fdigestOfFile\"L\n" +
+	"\x0edigest_of_file\x18\a \x01(\bR\fdigestOfFile\"e\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x16\n" +
-	"\x06secret\x18\x03 \x01(\bR\x06secret\"\xfc\x01\n" +
+	"\x06secret\x18\x03 \x01(\bR\x06secret\x12\x17\n" +
+	"\acopy_of\x18\x04 \x01(\tR\x06copyOf\"\xa7\x02\n" +
 	"\aService\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aprogram\x18\x02 \x01(\tR\aprogram\x12\x12\n" +
@@ -1030,7 +1049,9 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\fconfig_files\x18\x06 \x03(\tR\vconfigFiles\x12\x19\n" +
 	"\blog_path\x18\a \x01(\tR\alogPath\x12\x19\n" +
 	"\bcri_pipe\x18\b \x01(\tR\acriPipe\x12%\n" +
-	"\x04need\x18\t \x01(\x0e2\x11.casement.v1.NeedR\x04need\"u\n" +
+	"\x04need\x18\t \x01(\x0e2\x11.casement.v1.NeedR\x04need\x12)\n" +
+	"\x11restart_on_new_ca\x18\n" +
+	" \x01(\bR\x0erestartOnNewCa\"u\n" +
 	"\fFirewallRule\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\rR\x04port\x12\x1a\n" +

@@ -13,6 +13,10 @@ const (
 	hnsEndpoint = "Calico_ep"
 )
 
+// Calico's CNI config outlasts a boot, and is written again before the network is. A runtime that read it where it is would
+// call the node Ready too soon, so it reads a copy that exists only while the network does.
+var cniConfig = part.File{Path: network.CNIConfDir + `\10-calico.conflist`, CopyOf: `C:\etc\cni\net.d\10-calico.conflist`}
+
 // Mode implements network.Mode.
 type Mode struct{}
 
@@ -23,12 +27,13 @@ func (Mode) Plan(in network.Inputs, payload network.Payload) (network.Setup, err
 		return network.Setup{}, err
 	}
 	return network.Setup{
-		Services: []part.Service{proxy},
+		CNIConfDir: network.CNIConfDir,
+		Services:   []part.Service{proxy},
 		Overlay: &part.Overlay{
 			Mode:      string(v1alpha1.NetworkCalico),
 			Network:   hnsNetwork,
 			Endpoint:  hnsEndpoint,
-			Templates: []part.File{proxyConfig},
+			Templates: []part.File{proxyConfig, cniConfig},
 		},
 	}, nil
 }

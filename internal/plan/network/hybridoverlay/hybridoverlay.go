@@ -39,8 +39,7 @@ const cniForm = `{
 const kubeProxyForm = `{
   "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
   "kind": "KubeProxyConfiguration",
-  "mode": "kernelspace",
-  "featureGates": {"WinDSR": true, "WinOverlay": true},
+  "mode": "kernelspace",%[3]s
   "clientConnection": {"kubeconfig": %[2]q},
   "hostnameOverride": "` + part.NodeName + `",
   "clusterCIDR": "${POD_SUBNET}",
@@ -68,11 +67,18 @@ func (Mode) Plan(in network.Inputs, payload network.Payload) (network.Setup, err
 			Networks: []string{"Base" + hnsNetwork, hnsNetwork},
 			Endpoint: "VIPEndpoint",
 			Templates: []part.File{
-				{Path: network.KubeProxyConfigPath, Content: fmt.Sprintf(kubeProxyForm, hnsNetwork, part.KubeconfigPath)},
+				{Path: network.KubeProxyConfigPath, Content: fmt.Sprintf(kubeProxyForm, hnsNetwork, part.KubeconfigPath, featureGates(in))},
 				{Path: network.CNIConfDir + `\cni.conf`, Content: fmt.Sprintf(cniForm, hnsNetwork, in.Settings.ServiceCIDRs[0])},
 			},
 		},
 	}, nil
+}
+
+func featureGates(in network.Inputs) string {
+	if in.DSRIsDefault {
+		return ""
+	}
+	return "\n" + `  "featureGates": {"WinDSR": true, "WinOverlay": true},`
 }
 
 // HasCustomPort reports whether these services were planned with a VXLAN port other than the default.

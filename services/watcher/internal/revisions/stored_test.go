@@ -2,6 +2,7 @@ package revisions
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -22,7 +23,10 @@ type storedPool struct {
 	Secret  corev1.Secret        `json:"secret"`
 }
 
-func TestStoredRevisionsAreReadWholeAndRollNothing(t *testing.T) {
+// corrected names the files whose pools were planned wrongly. The changelog tells users that such pools roll out.
+var corrected = map[string]bool{"v0.1-kubernetes.yaml": true} // It has spec.host.dataRoot.
+
+func TestStoredRevisionsAreReadWholeAndRollOnlyIfTheyWereWrong(t *testing.T) {
 	paths, err := filepath.Glob("testdata/stored/*.yaml")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("found no files: %v", err)
@@ -49,8 +53,15 @@ func TestStoredRevisionsAreReadWholeAndRollNothing(t *testing.T) {
 			check(err)
 
 			target := pools.Resolve(&stored.Pool, pools.Inputs{Cluster: stored.Cluster, Catalog: catalog})
-			if target.Fault.Found() || target.RevisionName() != catalog.Target {
+			rolls := corrected[filepath.Base(path)]
+			if target.Fault.Found() || (target.RevisionName() != catalog.Target) != rolls {
 				t.Errorf("the pool would go from revision %s to %s: %v", catalog.Target, target.RevisionName(), target.Fault)
+			}
+			if rolls {
+				// Apart from the new revision, the catalog must be as it was.
+				c := &target.Catalog
+				maps.DeleteFunc(c.ByInputs, func(_, name string) bool { return name == c.Target })
+				c.Revisions, c.Target = c.Revisions[:len(c.Revisions)-1], catalog.Target
 			}
 			is, err := encode(target.Catalog, was.Namespace, stored.Pool.Name)
 			check(err)
