@@ -141,7 +141,7 @@ func Start(ctx context.Context, options Options) (*Lab, error) {
 	}
 	l := &Lab{options: options}
 	for _, step := range []func(context.Context) error{
-		l.makeDir, l.claimAddress, l.startServers, l.startClusterAndBuild, l.provideKey, l.providePayload, l.playOpenShift,
+		l.makeDir, l.claimAddress, l.startServers, l.startClusterAndBuild, l.provideKey, l.providePayload, l.playFlavor,
 		l.playNetwork, l.installCasement,
 	} {
 		if err := step(ctx); err != nil {

@@ -20,29 +20,12 @@ import (
 	"github.com/casement-project/casement/lab/sim"
 )
 
-// Flavor is a kind of cluster.
-type Flavor string
-
-// The flavors.
-const (
-	Kubernetes Flavor = "kubernetes"
-	// OpenShift adds OpenShift's CRDs and settings, and a Cloud.
-	OpenShift Flavor = "openshift"
-)
-
 const platformNone = "None"
 
 var platforms = []string{platformNone, plan.PlatformAWS, plan.PlatformAzure, plan.PlatformGCP, plan.PlatformVSphere, plan.PlatformNutanix}
 
-func (o *Options) checkFlavor() error {
-	switch o.Flavor = cmp.Or(o.Flavor, Kubernetes); {
-	case o.Flavor == Kubernetes && o.Platform == "":
-		return nil
-	case o.Flavor == Kubernetes:
-		return errors.New("only the openshift flavor has a platform")
-	case o.Flavor != OpenShift:
-		return fmt.Errorf("unknown flavor %q: choose kubernetes or openshift", o.Flavor)
-	case o.Kind == Wine:
+func (o *Options) checkOpenShift() error {
+	if o.Kind == Wine {
 		return errors.New("the openshift flavor needs simulated hosts: Wine has no HNS")
 	}
 	i := slices.IndexFunc(platforms, func(p string) bool { return strings.EqualFold(p, cmp.Or(o.Platform, platformNone)) })

@@ -41,6 +41,14 @@ type Cluster struct {
 	// NodeNetworks is what the function of that name returns for the cluster's Nodes.
 	NodeNetworks []netip.Prefix
 
+	// DNSUnknown says why DNS is empty, if it is. LinuxDNS is what the cluster gives its Linux kubelets, if it says so.
+	DNSUnknown string
+	LinuxDNS   []string
+	// DomainAssumed is true if Domain is only Kubernetes' default.
+	DomainAssumed bool
+	// Held says which inputs cannot be read now, and so have their last good values or are left out.
+	Held []string
+
 	// PodNetwork is nil on OpenShift, whose mode follows from its own settings.
 	PodNetwork *podnetwork.State
 	// Network is the mode of a pool that names none.
@@ -56,8 +64,6 @@ type Cluster struct {
 	WMCO string
 	// MachineAPI is true if the cluster has Machines.
 	MachineAPI bool
-	// Held says which inputs cannot be read now, and so have their last good values.
-	Held []string
 	// UnusedMirrors lists the mirror sets' entries that containerd cannot follow.
 	UnusedMirrors []string
 }

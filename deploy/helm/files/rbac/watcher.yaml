@@ -26,7 +26,7 @@ cluster:
   # Cluster DNS, and the names and addresses that no node's certificate may have.
   - apiGroups: [""]
     resources: [services]
-    verbs: [get, list]
+    verbs: [get, list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     resourceNames: [kubernetes]

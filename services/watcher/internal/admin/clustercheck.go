@@ -46,6 +46,7 @@ func (s *server) CheckCluster(ctx context.Context, _ *casementv1.CheckClusterReq
 		f.add("api-server", failed, "%v", err)
 	} else {
 		f.checkAPIServer(ctx, cluster)
+		f.checkDNS(cluster)
 	}
 	if err := f.checkKey(ctx, s.Client, s.options.Namespace); err != nil {
 		return nil, operate.Status(err)

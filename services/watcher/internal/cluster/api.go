@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -10,8 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
 // Settings override what the cluster says.
@@ -27,7 +24,7 @@ type Settings struct {
 
 // API is what every flavour reads from.
 type API struct {
-	// Client reads with no cache.
+	// Client reads with no cache. The one that a flavour is given reads its Watches from memory while the cluster is tracked.
 	Client    client.WithWatch
 	Discovery discovery.DiscoveryInterfaces
 	// Namespace is Casement's own.
@@ -43,13 +40,9 @@ func (a API) RootCA() client.ObjectKey {
 	return client.ObjectKey{Namespace: a.Namespace, Name: "kube-root-ca.crt"}
 }
 
-// WatchConfigMaps notifies stale of each change to these, until ctx ends.
-func (a API) WatchConfigMaps(ctx context.Context, stale cache.Signal, keys ...client.ObjectKey) {
-	for _, key := range keys {
-		cache.Start(ctx, a.Client, &corev1.ConfigMap{}, &corev1.ConfigMapList{}, cache.Options[*corev1.ConfigMap]{
-			Namespace: key.Namespace, Name: key.Name, Changed: cache.Notifying[*corev1.ConfigMap](stale),
-		})
-	}
+// ConfigMap is the watch of one ConfigMap.
+func ConfigMap(key client.ObjectKey) Watch {
+	return Watch{Kind: &corev1.ConfigMap{}, Namespace: key.Namespace, Name: key.Name}
 }
 
 // CheckAPIServer refuses the in-cluster Service, which works only once the node's network does.

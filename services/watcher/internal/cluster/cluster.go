@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
 // Flavor reads one kind of cluster. It may remember its earlier readings, and is used by one goroutine.
@@ -20,8 +19,8 @@ type Flavor interface {
 	Detect(ctx context.Context) (bool, error)
 	// Read completes c, which has the cluster's ID and version already.
 	Read(ctx context.Context, c *plan.Cluster) error
-	// Watch notifies stale whenever Read may give something else, until ctx ends.
-	Watch(ctx context.Context, stale cache.Signal)
+	// Watches lists what Read reads and a tracker should follow. The rest is read again every 15 s.
+	Watches() []Watch
 }
 
 // Reader reads the cluster, with no cache.
@@ -39,15 +38,17 @@ func (r *Reader) Read(ctx context.Context) (plan.Cluster, error) {
 // session is a series of readings.
 type session struct {
 	API
+	watched *watchedClient
 	// flavor is nil until one is detected, and better holds those that come before it.
 	flavor Flavor
 	better []Flavor
 }
 
 func (r *Reader) newSession() *session {
-	s := &session{API: r.API}
+	s := &session{API: r.API, watched: &watchedClient{WithWatch: r.Client}}
+	s.Client = s.watched
 	for _, newFlavor := range r.Flavors {
-		s.better = append(s.better, newFlavor(r.API))
+		s.better = append(s.better, newFlavor(s.API))
 	}
 	return s
 }
@@ -67,7 +68,9 @@ func (s *session) read(ctx context.Context) (plan.Cluster, error) {
 		return plan.Cluster{}, err
 	}
 	c := plan.Cluster{ID: string(system.UID), Version: version.GitVersion, OwnSecrets: s.Settings.OwnSecrets}
+	s.watched.skipped = nil
 	err = s.flavor.Read(ctx, &c)
+	c.Held = append(c.Held, s.watched.skipped...)
 	return c, err
 }
 

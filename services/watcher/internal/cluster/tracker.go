@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"reflect"
 	"slices"
@@ -36,7 +37,9 @@ func (r *Reader) Track(ctx context.Context, log *slog.Logger, changed func()) (*
 		c, err := s.read(ctx)
 		if s.flavor != watched {
 			watched = s.flavor
-			watched.Watch(ctx, stale)
+			for _, w := range watched.Watches() {
+				err = errors.Join(err, s.watched.watch(ctx, w, stale.Notify))
+			}
 		}
 		if t.store(c, err) {
 			logNews(log, before, c)

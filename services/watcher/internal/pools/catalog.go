@@ -40,16 +40,24 @@ func (c Catalog) index(name string) int {
 
 // revisionFor returns the stored revision that was made from these inputs, or else a new one.
 func (c Catalog) revisionFor(in plan.Inputs) (*plan.Revision, error) {
-	if r := c.Find(c.ByInputs[in.Key()]); r != nil {
+	if r := c.stored(in); r != nil {
 		return r, nil
+	}
+	return plan.Resolve(in)
+}
+
+// stored returns nil if no stored revision was made from these inputs.
+func (c Catalog) stored(in plan.Inputs) *plan.Revision {
+	if r := c.Find(c.ByInputs[in.Key()]); r != nil {
+		return r
 	}
 	// Revisions that differ only in a download's credentials may all match, and hosts run the target.
 	for _, r := range append([]*plan.Revision{c.Find(c.Target)}, c.Revisions...) {
 		if r != nil && c.ByInputs[in.KeyAsStoredIn(r)] == r.Name {
-			return r.WithPublicURLs(), nil
+			return r.WithPublicURLs()
 		}
 	}
-	return plan.Resolve(in)
+	return nil
 }
 
 // with returns a copy whose target is r.

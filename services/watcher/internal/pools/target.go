@@ -55,6 +55,9 @@ func Resolve(pool *v1alpha1.WindowsPool, in Inputs) *Target {
 		t.takeNetwork(&in)
 	}
 	if !t.Fault.Found() {
+		t.takeDNS(&in.Cluster)
+	}
+	if !t.Fault.Found() {
 		if err := t.resolve(in); err != nil {
 			t.Fault = reason.PoolInvalid.Findingf("pool %s: %v", pool.Name, err)
 		}
@@ -101,7 +104,7 @@ func (t *Target) resolve(in Inputs) error {
 	if err := inputs.SetProxyLogin(secrets.proxy); err != nil {
 		return err
 	}
-	revision, err := in.Catalog.revisionFor(inputs)
+	revision, err := t.revisionForDNS(in, &inputs)
 	if err != nil {
 		return err
 	}

@@ -4,18 +4,14 @@ package kubernetes
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
-	netutils "k8s.io/utils/net"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/services/watcher/internal/cache"
 	"github.com/casement-project/casement/services/watcher/internal/cluster"
 )
 
@@ -32,10 +28,18 @@ func New(api cluster.API) cluster.Flavor { return &flavor{api} }
 // Detect implements cluster.Flavor.
 func (f *flavor) Detect(context.Context) (bool, error) { return true, nil }
 
-// Watch implements cluster.Flavor.
-func (f *flavor) Watch(ctx context.Context, stale cache.Signal) {
-	f.watchPodNetwork(ctx, stale)
-	f.WatchConfigMaps(ctx, stale, clusterInfo, cluster.Authentication, kubeadmKubelet, f.RootCA())
+// Watches implements cluster.Flavor.
+func (f *flavor) Watches() []cluster.Watch {
+	return []cluster.Watch{
+		cluster.ConfigMap(clusterInfo),
+		cluster.ConfigMap(cluster.Authentication),
+		cluster.ConfigMap(kubeadmKubelet),
+		cluster.ConfigMap(f.RootCA()),
+		{Kind: &corev1.Service{}, Namespace: "default", Name: "kubernetes"},
+		{Kind: &corev1.Service{}, Namespace: "kube-system"},
+		// A change of the pod network's settings takes effect through a DaemonSet.
+		{Kind: &appsv1.DaemonSet{}, SpecOnly: true},
+	}
 }
 
 // Read implements cluster.Flavor.
@@ -60,7 +64,7 @@ func (f *flavor) Read(ctx context.Context, c *plan.Cluster) error {
 		return fmt.Errorf("ConfigMap %s has no client-ca-file, which kubelets need to recognise the API server",
 			cluster.Authentication)
 	}
-	return f.readDNS(ctx, c, api.Spec.ClusterIP)
+	return f.readDNS(ctx, c)
 }
 
 func (f *flavor) readAPIServer(ctx context.Context, c *plan.Cluster) error {
@@ -85,51 +89,6 @@ func (f *flavor) readAPIServer(ctx context.Context, c *plan.Cluster) error {
 		}
 	}
 	return err
-}
-
-func (f *flavor) readDNS(ctx context.Context, c *plan.Cluster, apiServiceIP string) error {
-	text, err := f.configMapKey(ctx, kubeadmKubelet, "kubelet")
-	if err != nil {
-		return err
-	}
-	var linux struct {
-		ClusterDNS    []string `json:"clusterDNS"`
-		ClusterDomain string   `json:"clusterDomain"`
-	}
-	if err := yaml.Unmarshal([]byte(text), &linux); err != nil {
-		return fmt.Errorf("ConfigMap %s: %w", kubeadmKubelet, err)
-	}
-	c.Domain = cmp.Or(f.Settings.Domain, linux.ClusterDomain, "cluster.local")
-	if c.DNS = f.Settings.DNS; len(c.DNS) == 0 {
-		c.DNS = linux.ClusterDNS
-	}
-	if len(c.DNS) > 0 {
-		return nil
-	}
-	var dns corev1.Service
-	if err := f.Client.Get(ctx, client.ObjectKey{Namespace: "kube-system", Name: "kube-dns"}, &dns); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("read the kube-dns Service: %w", err)
-	}
-	address, err := dnsAddress(dns.Spec.ClusterIP, apiServiceIP)
-	if err != nil {
-		return errors.New("the cluster's DNS address is not to be found; set the watcher's --cluster-dns")
-	}
-	c.DNS = []string{address}
-	return nil
-}
-
-// dnsAddress falls back on the convention that DNS has the service network's tenth address, and the API server its first.
-func dnsAddress(dnsServiceIP, apiServiceIP string) (string, error) {
-	if ip := net.ParseIP(dnsServiceIP); ip != nil {
-		return ip.String(), nil
-	}
-	first := net.ParseIP(apiServiceIP)
-	if first == nil {
-		return "", fmt.Errorf("%q is not an IP address", apiServiceIP)
-	}
-	// The network's size is not known, so the mask rules nothing out.
-	ip, err := netutils.GetIndexedIP(&net.IPNet{IP: first, Mask: net.CIDRMask(0, 8*net.IPv6len)}, 9)
-	return ip.String(), err
 }
 
 // configMapKey is empty for a missing ConfigMap or key.

@@ -18,7 +18,6 @@ import (
 
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/services/watcher/internal/cache"
 	"github.com/casement-project/casement/services/watcher/internal/cluster"
 )
 
@@ -107,28 +106,21 @@ func (f *flavor) get(ctx context.Context, kind, namespace, name string, into cli
 	return nil
 }
 
-// Watch implements cluster.Flavor.
-func (f *flavor) Watch(ctx context.Context, stale cache.Signal) {
-	f.WatchConfigMaps(ctx, stale, cluster.Authentication, f.RootCA())
-	w := watches{f.Client, stale}
-	watch(ctx, w, "", singleton, &configv1.Infrastructure{}, &configv1.InfrastructureList{})
-	watch(ctx, w, "", singleton, &configv1.Network{}, &configv1.NetworkList{})
-	watch(ctx, w, "", singleton, &operatorv1.Network{}, &operatorv1.NetworkList{})
-	watch(ctx, w, "", singleton, &configv1.Proxy{}, &configv1.ProxyList{})
-	watch(ctx, w, "", "", &configv1.ImageDigestMirrorSet{}, &configv1.ImageDigestMirrorSetList{})
-	watch(ctx, w, "", "", &configv1.ImageTagMirrorSet{}, &configv1.ImageTagMirrorSetList{})
-	watch(ctx, w, "", workerPool, &machineconfigv1.MachineConfigPool{}, &machineconfigv1.MachineConfigPoolList{})
-	watch(ctx, w, "", controllerConfig, &machineconfigv1.ControllerConfig{}, &machineconfigv1.ControllerConfigList{})
-	watch(ctx, w, "", openshift.WMCODeployment, &appsv1.Deployment{}, &appsv1.DeploymentList{})
-	watch(ctx, w, openshift.ConfigNamespace, "", &corev1.ConfigMap{}, &corev1.ConfigMapList{})
-	watch(ctx, w, openshift.ConfigNamespace, pullSecret, &corev1.Secret{}, &corev1.SecretList{})
-}
-
-type watches struct {
-	client client.WithWatch
-	stale  cache.Signal
-}
-
-func watch[T cache.Object](ctx context.Context, w watches, namespace, name string, example T, list client.ObjectList) {
-	cache.Start(ctx, w.client, example, list, cache.Options[T]{Namespace: namespace, Name: name, Changed: cache.Notifying[T](w.stale)})
+// Watches implements cluster.Flavor.
+func (f *flavor) Watches() []cluster.Watch {
+	return []cluster.Watch{
+		cluster.ConfigMap(cluster.Authentication),
+		cluster.ConfigMap(f.RootCA()),
+		{Kind: &configv1.Infrastructure{}, Name: singleton},
+		{Kind: &configv1.Network{}, Name: singleton},
+		{Kind: &operatorv1.Network{}, Name: singleton},
+		{Kind: &configv1.Proxy{}, Name: singleton},
+		{Kind: &configv1.ImageDigestMirrorSet{}},
+		{Kind: &configv1.ImageTagMirrorSet{}},
+		{Kind: &machineconfigv1.MachineConfigPool{}, Name: workerPool},
+		{Kind: &machineconfigv1.ControllerConfig{}, Name: controllerConfig},
+		{Kind: &appsv1.Deployment{}, Name: openshift.WMCODeployment},
+		{Kind: &corev1.ConfigMap{}, Namespace: openshift.ConfigNamespace},
+		{Kind: &corev1.Secret{}, Namespace: openshift.ConfigNamespace, Name: pullSecret},
+	}
 }
