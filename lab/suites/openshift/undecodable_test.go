@@ -19,7 +19,9 @@ func TestAnUndecodableClusterObjectIsNamedWhileOthersStillChange(t *testing.T) {
 	workers := new(unstructured.Unstructured)
 	workers.SetGroupVersionKind(machineconfigv1.GroupVersion.WithKind("MachineConfigPool"))
 	workers.SetName("worker")
-	repair := func(ctx context.Context) error { return e.Client.Patch(ctx, workers, mergePatch(`{"spec":{"maxUnavailable":null}}`)) }
+	repair := func(ctx context.Context) error {
+		return e.Client.Patch(ctx, workers, mergePatch(`{"spec":{"maxUnavailable":null}}`))
+	}
 	afterwards(e, repair)
 
 	patch(e, workers, `{"spec":{"maxUnavailable":99999999999}}`)
