@@ -2,10 +2,18 @@ package bus
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// errMaxBytesRequired is the server's code for an account with max_bytes_required.
+	errMaxBytesRequired jetstream.ErrorCode = 10113
+	// maxJobBytes holds several jobs for each of the most hosts that one installation manages.
+	maxJobBytes = 16 << 20
 )
 
 // Storage sizes the streams.
@@ -31,7 +39,13 @@ func CreateStreams(ctx context.Context, js jetstream.JetStream, s Storage) error
 		Replicas:    s.Replicas,
 		AllowDirect: true,
 	}} {
-		if _, err := js.CreateOrUpdateStream(ctx, config); err != nil {
+		_, err := js.CreateOrUpdateStream(ctx, config)
+		// A limit reserves that much of the account's storage, so it is set only for an account that insists.
+		if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == errMaxBytesRequired {
+			config.MaxBytes = maxJobBytes
+			_, err = js.CreateOrUpdateStream(ctx, config)
+		}
+		if err != nil {
 			return fmt.Errorf("create stream %s: %w", config.Name, err)
 		}
 	}

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/bus"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
@@ -34,6 +36,8 @@ type ClaimServer struct {
 	// View returns what assignments are made from. It is never older than a status that relies on it.
 	View func() *revisions.View
 	Log  *slog.Logger
+	// Changed, if set, is called when a worker's request changes what Memory knows of a host.
+	Changed func(host string)
 }
 
 // Serve answers until ctx ends.
@@ -41,6 +45,7 @@ func (s *ClaimServer) Serve(ctx context.Context) error {
 	return errors.Join(
 		bus.Serve(ctx, s.Conn, bus.Claim, bus.Leader, s.claim),
 		bus.Serve(ctx, s.Conn, bus.Renew, bus.Leader, s.renew),
+		bus.Serve(ctx, s.Conn, bus.Report, bus.Leader, s.report),
 	)
 }
 
@@ -70,6 +75,9 @@ func (s *ClaimServer) tryClaim(ctx context.Context, from bus.User, request *case
 	if err != nil || response.GetRefusal() != "" {
 		return response, err
 	}
+	if err := s.checkSize(before, response); err != nil {
+		return nil, err
+	}
 	h := before.DeepCopy()
 	op := h.Status.Operation
 	op.Worker = string(from)
@@ -95,6 +103,27 @@ func (s *ClaimServer) tryClaim(ctx context.Context, from bus.User, request *case
 		return nil, err
 	}
 	return response, nil
+}
+
+// checkSize keeps a claim from being recorded when NATS would drop its answer.
+func (s *ClaimServer) checkSize(h *v1alpha1.WindowsHost, response *casementv1.ClaimResponse) error {
+	const roomForTokens = 8 << 10
+	size, limit := int64(proto.Size(response)+roomForTokens), s.Conn.MaxPayload()
+	if size <= limit {
+		return nil
+	}
+	why := reason.NATSUnavailable.Findingf("the host's plan needs a message of %d KiB, and NATS's max_payload is %d KiB",
+		size>>10+1, limit>>10)
+	if s.Memory.noteTooLarge(h, why) {
+		s.changed(h.Name)
+	}
+	return errors.New(why.Message)
+}
+
+func (s *ClaimServer) changed(host string) {
+	if s.Changed != nil {
+		s.Changed(host)
+	}
 }
 
 func (s *ClaimServer) assign(h *v1alpha1.WindowsHost) (*casementv1.ClaimResponse, error) {

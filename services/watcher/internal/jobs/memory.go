@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"sync"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 
 // Memory is what a leader knows of its workers that no status records. Losing it costs time and nothing else.
 type Memory struct {
+	// NATS is shown on each host that waits for a job.
+	NATS *NATSHealth
+
 	ttl      time.Duration
 	versions *Versions
 
@@ -31,11 +35,14 @@ type hostMemory struct {
 	// operation is the one that heard, Outcome and Blocked are about.
 	operation string
 	heard     time.Time
+	// tooLarge says why the unclaimed operation tooLargeOperation cannot be handed out.
+	tooLarge          reason.Finding
+	tooLargeOperation string
 }
 
 // NewMemory returns an empty memory. ttl is how long a worker goes on without renewing its claim.
 func NewMemory(ttl time.Duration, versions *Versions) *Memory {
-	return &Memory{ttl: ttl, versions: versions, hosts: map[types.UID]*hostMemory{}}
+	return &Memory{NATS: new(NATSHealth), ttl: ttl, versions: versions, hosts: map[types.UID]*hostMemory{}}
 }
 
 func (m *Memory) with(h *v1alpha1.WindowsHost, f func(*hostMemory)) {
@@ -76,7 +83,11 @@ func (m *Memory) Recall(h *v1alpha1.WindowsHost, now time.Time) (work hostview.W
 		}
 		r.sequence = h.Status.Sequence
 		work = hostview.Work{Contacted: r.Contacted, ProbeWanted: r.ProbeWanted}
-		if op := h.Status.Operation; op != nil && op.ClaimedAt != nil {
+		op := h.Status.Operation
+		if op != nil && op.ClaimedAt == nil && op.ID == r.tooLargeOperation {
+			work.WorkerFault = r.tooLarge
+		}
+		if op != nil && op.ClaimedAt != nil {
 			r.about(h)
 			// By then the worker has stopped by itself.
 			quietAt = r.heard.Add(m.ttl + m.ttl/4)
@@ -85,19 +96,28 @@ func (m *Memory) Recall(h *v1alpha1.WindowsHost, now time.Time) (work hostview.W
 			work.Quiet = !now.Before(quietAt)
 		}
 	})
-	work.WorkerFault = m.workerFault(h, now)
+	work.WorkerFault = cmp.Or(m.workerFault(h, now), work.WorkerFault)
 	return work, quietAt
 }
 
-// workerFault is about the worker that the host waits for, or else its site's.
+// workerFault is about NATS or the worker that the host waits for, or else its site's worker.
 func (m *Memory) workerFault(h *v1alpha1.WindowsHost, now time.Time) reason.Finding {
 	switch op := h.Status.Operation; {
 	case op == nil:
 		return m.versions.Fault(bus.Configurator(h.SiteName()), now)
 	case op.ClaimedAt == nil:
-		return m.versions.Fault(WorkerFor(h), now)
+		return cmp.Or(m.NATS.Fault(), m.versions.Fault(WorkerFor(h), now))
 	}
 	return reason.Finding{}
+}
+
+// noteTooLarge remembers why the host's operation cannot be handed out, and reports whether that is news.
+func (m *Memory) noteTooLarge(h *v1alpha1.WindowsHost, why reason.Finding) (news bool) {
+	m.with(h, func(r *hostMemory) {
+		news = r.tooLargeOperation != h.Status.Operation.ID || r.tooLarge != why
+		r.tooLargeOperation, r.tooLarge = h.Status.Operation.ID, why
+	})
+	return news
 }
 
 // Recorded notes a decision that is now in the host's status.

@@ -36,6 +36,7 @@ func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news f
 		if proto.Unmarshal(msg.Data(), event) != nil || subject[2] != bus.HostToken(event.GetHost()) {
 			return
 		}
+		s.Memory.NATS.outcomeStored()
 		if s.Memory.hear(s.Hosts.Get(event.GetHost()), bus.User(subject[3]), event) {
 			news()
 		}
@@ -44,4 +45,16 @@ func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news f
 		return nil, err
 	}
 	return consuming.Stop, nil
+}
+
+// report takes an outcome that its worker could not store.
+func (s *ClaimServer) report(_ context.Context, from bus.User, event *casementv1.Event) *casementv1.ReportResponse {
+	if event.GetOutcome() == nil || !s.Memory.hear(s.Hosts.Get(event.GetHost()), from, event) {
+		return &casementv1.ReportResponse{}
+	}
+	if s.Memory.NATS.outcomeNotStored(time.Now()) {
+		s.Log.Warn("NATS does not store events: jobs go on, but leave no history. Read its log, and restart it", "stream", bus.EventsStream)
+	}
+	s.changed(event.GetHost())
+	return &casementv1.ReportResponse{}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"time"
 
@@ -29,6 +30,9 @@ const (
 // Queue keeps exactly one job queued for each operation that is recorded and unclaimed.
 // It works from the statuses alone, so whatever happens to NATS it can fill the queue again.
 type Queue struct {
+	// Health is told whether the queue can be filled.
+	Health *NATSHealth
+
 	js      jetstream.JetStream
 	storage bus.Storage
 	log     *slog.Logger
@@ -47,7 +51,7 @@ type job struct {
 
 // NewQueue returns a queue that does nothing until it is run.
 func NewQueue(js jetstream.JetStream, storage bus.Storage, log *slog.Logger) *Queue {
-	return &Queue{js: js, storage: storage, log: log, changed: cache.NewSignal()}
+	return &Queue{Health: new(NATSHealth), js: js, storage: storage, log: log, changed: cache.NewSignal()}
 }
 
 // Want takes the operations from the hosts' recorded statuses.
@@ -80,7 +84,11 @@ func (q *Queue) Run(ctx context.Context, listen func(context.Context) (stop func
 	for ctx.Err() == nil {
 		began := time.Now()
 		err := q.runSession(ctx, listen)
-		if ctx.Err() == nil && (err.Error() != lastErr || time.Since(began) > time.Minute) {
+		if ctx.Err() != nil {
+			return
+		}
+		q.Health.queueFailed(err, time.Now())
+		if err.Error() != lastErr || time.Since(began) > time.Minute {
 			q.log.Warn("filling the job queue again", "cause", err)
 		}
 		lastErr = err.Error()
@@ -121,6 +129,9 @@ func (q *Queue) runSession(ctx context.Context, listen func(context.Context) (fu
 		if s.js.Conn().Stats().Reconnects != s.reconnects {
 			return errors.New("NATS was away, and may have lost jobs")
 		}
+		if err := bus.Ready(s.js.Conn())(); err != nil {
+			return err
+		}
 		if time.Since(checked) > checkEvery {
 			if err := within(ctx, s.check); err != nil {
 				return err
@@ -128,8 +139,9 @@ func (q *Queue) runSession(ctx context.Context, listen func(context.Context) (fu
 			checked = time.Now()
 		}
 		if err := s.fill(ctx); err != nil {
-			return err
+			return fmt.Errorf("fill stream %s: %w", bus.JobsStream, err)
 		}
+		q.Health.queueFilled()
 	}
 	return ctx.Err()
 }
@@ -153,7 +165,23 @@ func (s *session) open(ctx context.Context) (err error) {
 	if s.stream, err = s.js.Stream(ctx, bus.JobsStream); err != nil {
 		return err
 	}
-	return errors.Join(s.stream.Purge(ctx), s.createQueue(ctx, bus.Drainer), s.createQueue(ctx, bus.Configurator(v1alpha1.DefaultSite)))
+	if err := s.empty(ctx); err != nil {
+		return err
+	}
+	return errors.Join(s.createQueue(ctx, bus.Drainer), s.createQueue(ctx, bus.Configurator(v1alpha1.DefaultSite)))
+}
+
+// empty purges the jobs stream. After one write error NATS refuses that, and every job, until it restarts.
+// Such a stream is deleted, and the next session makes a new one.
+func (s *session) empty(ctx context.Context) error {
+	err := s.stream.Purge(ctx)
+	if err == nil {
+		return nil
+	}
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.Code == http.StatusInternalServerError {
+		err = errors.Join(err, s.js.DeleteStream(ctx, bus.JobsStream))
+	}
+	return fmt.Errorf("empty stream %s: %w", bus.JobsStream, err)
 }
 
 func (s *session) creationTimes(ctx context.Context) (times [2]time.Time, err error) {
