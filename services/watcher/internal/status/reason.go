@@ -83,7 +83,7 @@ func lastFailure(v *hostview.View) reason.Finding {
 	if retry == nil || retry.Reason == "" || retry.Reason.Class() == reason.Waiting {
 		return reason.Finding{}
 	}
-	if v.MayBeBooting() && retry.Reason != reason.HostKeyChanged {
+	if v.MayBeBooting() && retry.Reason != reason.HostKeyChanged && !v.LacksKey() {
 		return reason.Finding{}
 	}
 	found := reason.Finding{Code: retry.Reason, Message: retry.Message}

@@ -69,13 +69,13 @@ func activate(v *hostview.View) Result {
 	return r
 }
 
-// activationHasFailed counts only the host's own failures: time spent waiting for a worker is no fault of the revision.
+// activationHasFailed counts only the host's own failures: time spent waiting for a worker or the SSH key is no fault of the revision.
 func activationHasFailed(v *hostview.View) bool {
 	code := v.Failed.Code
 	if (code == reason.ServiceFailed || code == reason.NotStaged) && v.Status.Retry.Attempts >= maxActivations {
 		return true
 	}
-	return v.Failed.Found() && code.Class() != reason.Waiting && v.Overdue()
+	return v.Failed.Found() && code.Class() != reason.Waiting && v.Overdue() && !v.LacksKey()
 }
 
 func activateNewHost(v *hostview.View) Result {

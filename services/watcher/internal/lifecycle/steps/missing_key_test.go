@@ -1,0 +1,18 @@
+package steps
+
+import (
+	"testing"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+)
+
+func TestAMissingOrInvalidKeyFailsNoRevisionAndNoReboot(t *testing.T) {
+	for _, code := range []reason.Code{reason.KeyMissing, reason.KeyInvalid} {
+		probeFailed := failed(v1alpha1.VerbProbe, code, 9)
+		check(t, Activate, table{"activating": {given(overdue, failed(v1alpha1.VerbActivate, code, 9)), "run Activate"}})
+		check(t, Verify, table{"verifying": {given(overdue, unhealthy, probeFailed), "run Probe"}})
+		check(t, Recheck, table{"after the soak": {given(overdue, probeFailed), "run Probe"}})
+		check(t, AwaitBoot, table{"booting": {given(overdue, rebooting, probeFailed), "run Probe"}})
+	}
+}
