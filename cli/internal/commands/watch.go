@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/cli/internal/connect"
 	"github.com/casement-project/casement/cli/internal/view"
 )
@@ -80,8 +81,8 @@ func newRolloutStatus(g *globals) *cobra.Command {
 		Use:   "status [POOL]",
 		Short: "Follow a rollout until it ends",
 		Long: `Follow a pool's rollout: live on a terminal, and as plain lines in a pipe.
-The exit code is 0 once it is complete, and 1 if it halts, the pool is invalid
-or the time runs out. POOL defaults to "default".`,
+The exit code is 0 once it is complete, reboots included, and 1 if it halts, the
+pool is invalid or the time runs out. POOL defaults to "default".`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: firstOnly(g.completePools),
 	}
@@ -135,10 +136,7 @@ func showRollout(live *view.Live, pool *v1alpha1.WindowsPool, hosts []*v1alpha1.
 func rolloutEnd(pool *v1alpha1.WindowsPool, hosts []*v1alpha1.WindowsHost) error {
 	s := &pool.Status
 	_, resuming := pool.Asked(v1alpha1.ActionResume)
-	switching := slices.ContainsFunc(hosts, func(h *v1alpha1.WindowsHost) bool {
-		t := h.Status.Task
-		return t != nil && !t.Skipped && (t.Kind == v1alpha1.TaskUpgrade || t.Kind == v1alpha1.TaskRollback)
-	})
+	busy := slices.ContainsFunc(hosts, func(h *v1alpha1.WindowsHost) bool { return isBusy(h) || awaitsRestart(pool, h) })
 	switch {
 	case s.ObservedGeneration != pool.Generation || resuming:
 		return nil
@@ -148,10 +146,28 @@ func rolloutEnd(pool *v1alpha1.WindowsPool, hosts []*v1alpha1.WindowsHost) error
 		return nil
 	case meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionHalted):
 		return errReported
-	case meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionUpToDate) && !switching:
+	case meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionUpToDate) && !busy:
 		return errDone
 	}
 	return nil
+}
+
+// isBusy reports whether the host is out of service for a task that ends by itself. A maintenance ends when its owner says so.
+func isBusy(h *v1alpha1.WindowsHost) bool {
+	t := h.Status.Task
+	return t != nil && !t.Skipped && t.Kind.Disruptive() && t.Kind != v1alpha1.TaskMaintenance
+}
+
+// awaitsRestart covers a reboot or a reconfiguration, also one that the watcher has yet to see, or whose drain it will try again.
+func awaitsRestart(pool *v1alpha1.WindowsPool, h *v1alpha1.WindowsHost) bool {
+	s := &h.Status
+	if !s.InRollout() || h.Leaving() {
+		return false
+	}
+	_, asked := h.Asked(v1alpha1.ActionReboot)
+	_, reconfigure := h.Asked(v1alpha1.ActionReconfigure)
+	patched := pool.Spec.Reboot.WhenPending && s.Facts != nil && s.Facts.RebootPending && s.Reason != reason.RebootLimit
+	return asked || reconfigure || patched || s.Wants == v1alpha1.TaskReboot
 }
 
 // lagsBehind reports whether the pool's status has yet to take in a retry or a skip, which the hosts show first.
