@@ -13,6 +13,7 @@ const (
 	InvalidAction       Code = "InvalidAction"
 	NodeNameFixed       Code = "NodeNameFixed"
 	NodeIPUnavailable   Code = "NodeIPUnavailable"
+	KubeletVersionSkew  Code = "KubeletVersionSkew"
 )
 
 // Reaching a host.
@@ -38,6 +39,8 @@ const (
 	ForeignCluster Code = "ForeignCluster"
 	NodeNameTaken  Code = "NodeNameTaken"
 	HostAhead      Code = "HostAhead"
+
+	RevisionMissing Code = "RevisionMissing"
 )
 
 // Work on a host.
@@ -78,10 +81,14 @@ const (
 
 // Waiting for a turn.
 const (
-	AwaitingSlot    Code = "AwaitingSlot"
-	AwaitingCanary  Code = "AwaitingCanary"
-	AwaitingWindow  Code = "AwaitingWindow"
-	AwaitingPods    Code = "AwaitingPods"
+	AwaitingSlot   Code = "AwaitingSlot"
+	AwaitingCanary Code = "AwaitingCanary"
+	AwaitingWindow Code = "AwaitingWindow"
+	AwaitingPods   Code = "AwaitingPods"
+
+	AwaitingVolumeDetach Code = "AwaitingVolumeDetach"
+	AwaitingEviction     Code = "AwaitingEviction"
+
 	BudgetExhausted Code = "BudgetExhausted"
 	RolloutPaused   Code = "RolloutPaused"
 	RolloutHalted   Code = "RolloutHalted"
@@ -97,6 +104,8 @@ const (
 	AwaitingIdentification Code = "AwaitingIdentification"
 	AwaitingConfirmation   Code = "AwaitingConfirmation"
 	RemovalBlocked         Code = "RemovalBlocked"
+	NodeUnlisted           Code = "NodeUnlisted"
+	NodeTerminating        Code = "NodeTerminating"
 )
 
 // On OpenShift.
@@ -128,6 +137,7 @@ var catalog = map[Code]entry{
 	InvalidAction:       {Warning, "Correct the annotation, or take it off."},
 	NodeNameFixed:       {Warning, "Restore nodeName, or remove the host and list it again to rename its node."},
 	NodeIPUnavailable:   {Warning, "Set nodeIP to an address that the host has."},
+	KubeletVersionSkew:  {Stuck, "Give the pool a kubelet of the API server's minor version, or of one of the three before it."},
 
 	KeyMissing:        {Stuck, "Create the cloud-private-key Secret with the key private-key.pem."},
 	KeyInvalid:        {Stuck, "Put an unencrypted private key in OpenSSH, PKCS#1 or PKCS#8 form in private-key.pem."},
@@ -147,6 +157,8 @@ var catalog = map[Code]entry{
 	ForeignCluster: {Stuck, "Remove the host from the cluster that it belongs to first."},
 	NodeNameTaken:  {Stuck, "Set another nodeName, rename the host, or delete the Node if it is left over."},
 	HostAhead:      {Stuck, "Set the pool to what the host runs, or run `casement reconfigure HOST` to drain it and apply the pool as it is."},
+
+	RevisionMissing: {Stuck, "Restore the Secret, or run `casement reconfigure HOST` to apply the pool with no rollback."},
 
 	PreflightFailed:    {Stuck, "Fix each fault listed; the host is checked again by itself."},
 	PayloadUnavailable: {Stuck, "Check the payload's URL, and that the configurator can reach it."},
@@ -181,10 +193,14 @@ var catalog = map[Code]entry{
 	NATSUnavailable:       {Stuck, "Start NATS, or repair what the message names; jobs then go on by themselves."},
 	WorkerVersionMismatch: {Stuck, "Upgrade the older of the two, so that both run the same release of Casement."},
 
-	AwaitingSlot:    {Waiting, "None: other hosts are ahead of it."},
-	AwaitingCanary:  {Waiting, "None: the first host goes alone."},
-	AwaitingWindow:  {Waiting, "None: it goes on in the next maintenance window."},
-	AwaitingPods:    {Waiting, "None until the pool's testPod.timeout has passed."},
+	AwaitingSlot:   {Waiting, "None: other hosts are ahead of it."},
+	AwaitingCanary: {Waiting, "None: the first host goes alone."},
+	AwaitingWindow: {Waiting, "None: it goes on in the next maintenance window."},
+	AwaitingPods:   {Waiting, "None until the pool's testPod.timeout has passed."},
+
+	AwaitingVolumeDetach: {Waiting, "None: it goes on when they are detached, or after the pool's drain.timeout."},
+	AwaitingEviction:     {Waiting, "None: the disruption budget lets the pod go once its other pods are Ready."},
+
 	BudgetExhausted: {Warning, "Repair the nodes that are down, skip them with `casement skip`, or raise maxUnavailable."},
 	RolloutPaused:   {Waiting, "Run `casement resume POOL`, and unset spec.rollout.paused."},
 	RolloutHalted:   {Warning, "Correct or revert the pool, skip the failed host, or run `casement resume POOL`."},
@@ -197,6 +213,8 @@ var catalog = map[Code]entry{
 	AwaitingIdentification: {Stuck, "Fix or delete the new entry, or run `casement confirm-removal HOST`."},
 	AwaitingConfirmation:   {Stuck, "Restore the entries, or run `casement confirm-removal HOST`."},
 	RemovalBlocked:         {Stuck, "Bring the host back, or run `casement abandon HOST` to delete its Node and leave it uncleaned."},
+	NodeUnlisted:           {Warning, "List the host again, to use it or to remove it cleanly; or switch it off and delete the Node."},
+	NodeTerminating:        {Stuck, "Repair the controller that owns the finalizer, or take the finalizer off the Node."},
 
 	WMCORunning:         {Warning, "To migrate, run `casement migrate start` and stop WMCO; Casement changes nothing until then."},
 	AwaitingMigration:   {Stuck, "Run `casement migrate start HOST`, or start WMCO again."},
