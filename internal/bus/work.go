@@ -23,6 +23,7 @@ type Work struct {
 	Log *slog.Logger
 
 	worker  *Worker
+	ticket  *ticket
 	request *casementv1.ClaimRequest
 }
 
@@ -45,6 +46,13 @@ func (w *Work) Progress(summary string, done, total int64, unit string) {
 		w.Log.Debug("progress not sent", "error", err)
 	}
 }
+
+// YieldAfter gives the job's slot to another unless Resume is called within patience. It replaces an earlier call.
+// A job calls it before it waits for something that may never answer.
+func (w *Work) YieldAfter(patience time.Duration) { w.ticket.yieldAfter(patience) }
+
+// Resume returns once the job has a slot again. A job that has nothing left to do need not call it.
+func (w *Work) Resume(ctx context.Context) error { return w.ticket.hold(ctx) }
 
 func (w *Work) call(ctx context.Context, method Method) (*casementv1.ClaimResponse, error) {
 	response := new(casementv1.ClaimResponse)
@@ -75,7 +83,11 @@ func (w *Work) run(ctx, lingering context.Context, js jetstream.JetStream) {
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
 
-	outcome := w.worker.Do(working, w)
+	outcome := &casementv1.Outcome{Failure: Failure(w.Resume(working), reason.Interrupted)}
+	if outcome.GetFailure() == nil {
+		outcome = w.worker.Do(working, w)
+	}
+	w.ticket.end()
 	if claimed.Err() != nil {
 		w.Log.Info("job given up", "why", context.Cause(claimed))
 		return

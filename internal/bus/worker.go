@@ -25,9 +25,11 @@ const grace = 2 * time.Second
 type Worker struct {
 	Conn *nats.Conn
 	User User
-	// Slots is how many jobs run at once.
+	// Slots is how many jobs work at once. One that waits need not count: see Work.YieldAfter.
 	Slots int
-	Log   *slog.Logger
+	// Busy, if set, is told how many slots are taken.
+	Busy func(slots int)
+	Log  *slog.Logger
 	// Do carries out a claimed job and must return soon after ctx ends, which it does when the claim is lost.
 	// The worker fills in the outcome's operation, sequence and verb.
 	Do func(ctx context.Context, work *Work) *casementv1.Outcome
@@ -44,11 +46,11 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
-	free := make(chan struct{}, w.Slots)
+	slots := newSlots(w.Slots, w.Busy)
 	queue := queue{js: js, user: w.User}
 	for {
 		select {
-		case free <- struct{}{}:
+		case <-slots.room:
 		case <-ctx.Done():
 			return nil
 		}
@@ -56,24 +58,27 @@ func (w *Worker) Run(ctx context.Context) error {
 		if msg == nil {
 			return nil
 		}
+		job := new(casementv1.Job)
+		if err := proto.Unmarshal(msg.Data(), job); err != nil || job.GetOperation() == "" || !validReplica(job.GetReplica()) {
+			w.Log.Warn("dropping a message that is not a job")
+			_ = msg.Term() // If this is lost, the message comes again and is dropped again.
+			slots.makeRoom()
+			continue
+		}
+		ticket := slots.admit(job.GetPriority())
 		running.Go(func() {
-			defer func() { <-free }()
-			w.take(ctx, js, msg)
+			defer ticket.end()
+			w.take(ctx, js, msg, job, ticket)
 		})
 	}
 }
 
-func (w *Worker) take(ctx context.Context, js jetstream.JetStream, msg jetstream.Msg) {
-	job := new(casementv1.Job)
-	if err := proto.Unmarshal(msg.Data(), job); err != nil || job.GetOperation() == "" || !validReplica(job.GetReplica()) {
-		w.Log.Warn("dropping a message that is not a job")
-		_ = msg.Term() // If this is lost, the message comes again and is dropped again.
-		return
-	}
+func (w *Worker) take(ctx context.Context, js jetstream.JetStream, msg jetstream.Msg, job *casementv1.Job, ticket *ticket) {
 	work := &Work{
 		Job:     job,
 		Log:     w.Log.With("host", job.GetHost(), "operation", job.GetOperation(), "verb", job.GetVerb().String()),
 		worker:  w,
+		ticket:  ticket,
 		request: &casementv1.ClaimRequest{Job: job, Claimant: rand.Text(), Protocol: Protocol},
 	}
 	// A claim outlasts a shutdown, even one still being asked for: unreported, it would block the job until it ran out.

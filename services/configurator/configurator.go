@@ -38,7 +38,7 @@ type Config struct {
 // AddFlags binds the settings to flags.
 func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&c.Site, "site", "default", "the site whose hosts this configurator serves")
-	fs.IntVar(&c.Workers, "workers", 64, "how many hosts to work on at once")
+	fs.IntVar(&c.Workers, "workers", 64, "how many hosts to work on at once; waiting for a connection or a download does not count")
 	fs.StringVar(&c.KeyDir, "key-dir", "", "directory with "+currentKeyFile+" and, during a rotation, "+previousKeyFile+"; read for every job")
 	fs.StringVar(&c.Agent, "agent", "", "path of "+agentFile+" (default: beside this binary)")
 	fs.StringVar(&c.CacheDir, "cache-dir", "", "directory for downloaded payloads (default: casement/payload in the user's cache directory)")
@@ -96,7 +96,10 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 	if s.cache, err = payload.NewCache(ctx, config.cacheDir(), config.CacheMaxBytes, fetcher); err != nil {
 		return fmt.Errorf("--cache-dir: %w", err)
 	}
-	worker := bus.Worker{Conn: deps.NATS, User: bus.Configurator(config.Site), Slots: config.Workers, Log: deps.Log, Do: s.do}
+	worker := bus.Worker{
+		Conn: deps.NATS, User: bus.Configurator(config.Site), Slots: config.Workers, Log: deps.Log, Do: s.do,
+		Busy: func(workers int) { s.metrics.busy.Set(float64(workers)) },
+	}
 	return worker.Run(ctx)
 }
 

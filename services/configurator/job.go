@@ -49,6 +49,14 @@ var commandLimits = map[casementv1.Verb]time.Duration{
 // jobLimit ends a job whose transfers trickle on for ever.
 const jobLimit = 4 * time.Hour
 
+const (
+	// answerPatience is how long a job keeps its worker while it waits for a host's first byte, or for a download.
+	// With none at all, one configurator would take every job of its site and leave the others idle.
+	answerPatience = 200 * time.Millisecond
+	// loginPatience is the same for the login that follows that byte.
+	loginPatience = 2 * time.Second
+)
+
 // job is one claimed job's way to its outcome.
 type job struct {
 	*service
@@ -106,6 +114,9 @@ func (j *job) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer j.conn.Close()
+	if err := j.work.Resume(ctx); err != nil {
+		return err
+	}
 	if j.inbox, err = inbox.Open(j.conn, j.agent, j.countCommand); err != nil {
 		return err
 	}
@@ -145,7 +156,7 @@ func (j *job) connect(ctx context.Context) (err error) {
 	if j.mayRotate() {
 		j.target.Ask = j.keys.previous.PublicKey()
 	}
-	j.conn, j.contact, err = j.dialer.Dial(ctx, j.target)
+	j.conn, j.contact, err = j.dial(ctx)
 	if j.contact.HostKey != nil {
 		j.outcome.HostKey, j.outcome.DialedAddress = sshkey.Authorized(j.contact.HostKey), j.contact.IP.String()
 	}
@@ -157,6 +168,18 @@ func (j *job) connect(ctx context.Context) (err error) {
 	}
 	j.outcome.LoginKey = ssh.FingerprintSHA256(j.conn.LoginKey())
 	return nil
+}
+
+// dial gives the job's worker up if the host is slow to answer, and at once if it did not answer last time.
+func (j *job) dial(ctx context.Context) (*remote.Conn, remote.Contact, error) {
+	patience := answerPatience
+	if j.work.Job.GetPriority() == casementv1.Priority_PRIORITY_LOW {
+		patience = 0
+	}
+	j.work.YieldAfter(patience)
+	target := j.target
+	target.Answered = func() { j.work.YieldAfter(loginPatience) }
+	return j.dialer.Dial(ctx, target)
 }
 
 func (j *job) carryOut() error {

@@ -40,7 +40,7 @@ func newMetrics(registry prometheus.Registerer, workers int) (*metrics, error) {
 		}, []string{"verb"}),
 		sentBytes:     prometheus.NewCounter(counter("sent_bytes_total", "Bytes of files sent to hosts.")),
 		commands:      prometheus.NewCounter(counter("commands_total", "SSH commands run on hosts.")),
-		busy:          prometheus.NewGauge(prometheus.GaugeOpts{Name: prefix + "busy_workers", Help: "Jobs under way."}),
+		busy:          prometheus.NewGauge(prometheus.GaugeOpts{Name: prefix + "busy_workers", Help: "Jobs that hold a worker."}),
 		downloads:     prometheus.NewCounterVec(counter("downloads_total", "Downloads of payload components, by reason or Succeeded."), []string{"reason"}),
 		downloadBytes: prometheus.NewCounter(counter("downloaded_bytes_total", "Bytes of payload downloaded.")),
 		rotations:     prometheus.NewCounterVec(counter("key_rotations_total", "Attempts to retire a host's previous SSH key, by reason or Succeeded."), []string{"reason"}),
@@ -58,15 +58,13 @@ func newMetrics(registry prometheus.Registerer, workers int) (*metrics, error) {
 	return m, nil
 }
 
-// job counts a job as under way until the function that it returns is called.
+// job times a job until the function that it returns is called.
 func (m *metrics) job(verb casementv1.Verb) func(*casementv1.Outcome) {
 	word, began := "unknown", time.Now()
 	if _, known := commandLimits[verb]; known {
 		word = hostfile.Word(verb)
 	}
-	m.busy.Inc()
 	return func(outcome *casementv1.Outcome) {
-		m.busy.Dec()
 		m.jobs.WithLabelValues(word, cmp.Or(outcome.GetFailure().GetReason(), succeeded)).Inc()
 		m.durations.WithLabelValues(word).Observe(time.Since(began).Seconds())
 		m.sentBytes.Add(float64(outcome.GetBytesSent()))

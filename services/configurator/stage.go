@@ -31,6 +31,7 @@ func (b *blobs) close() {
 	for _, files := range *b {
 		files.Close()
 	}
+	*b = nil
 }
 
 // pick returns the files with these digests, once each and largest first.
@@ -59,6 +60,7 @@ func (j *job) getPayload(ctx context.Context) error {
 		defer cancel()
 		err := j.getComponents(ctx, components)
 		j.request.Binaries = nil
+		j.payload.close() // A probe sends none of it, and may wait long for its host.
 		if payload.IsRejected(err) {
 			return err
 		}
@@ -83,6 +85,7 @@ func takeDownloads(plan *casementv1.Plan) []*casementv1.Component {
 func (j *job) getComponents(ctx context.Context, components []*casementv1.Component) error {
 	j.payload = make(blobs, len(components))
 	errs := make([]error, len(components))
+	j.work.YieldAfter(answerPatience)
 	var downloads sync.WaitGroup
 	for i, component := range components {
 		downloads.Go(func() { j.payload[i], errs[i] = j.cache.Get(ctx, component) })
@@ -92,6 +95,10 @@ func (j *job) getComponents(ctx context.Context, components []*casementv1.Compon
 		return errs[i]
 	}
 	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	// Or else all the jobs that waited for one download would log in at once.
+	if err := j.work.Resume(ctx); err != nil {
 		return err
 	}
 	j.request.Binaries = nil

@@ -21,6 +21,9 @@ import (
 // recheck is how soon an uncordoned or dead node is noticed. A change to a pod is noticed at once.
 const recheck = time.Second
 
+// passPatience is how long the first pass keeps its worker, since an admission webhook can make an eviction hang.
+const passPatience = time.Second
+
 // attempt is one try at draining one node.
 type attempt struct {
 	*service
@@ -53,6 +56,8 @@ func (a *attempt) run(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	changed := watchPods(limited, a.client, a.order.GetNode())
+	// Only the first pass holds a worker. If later ones asked for it back, enough blocked drains would keep every worker busy.
+	a.work.YieldAfter(passPatience)
 	for limited.Err() == nil {
 		done, err := a.pass(limited)
 		if done {
@@ -62,9 +67,10 @@ func (a *attempt) run(ctx context.Context) error {
 			a.trouble = err
 			a.report()
 		}
+		a.work.YieldAfter(0)
 		select {
 		case <-changed:
-		case <-time.After(min(recheck, a.retryDelay)):
+		case <-time.After(a.pause()):
 		case <-limited.Done():
 		}
 	}
@@ -72,6 +78,21 @@ func (a *attempt) run(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return a.timedOut(timeout)
+}
+
+// pause is the time until the next pass. While budgets hold every pod, nothing is evicted before one may be asked for again.
+func (a *attempt) pause() time.Duration {
+	pause := a.retryDelay
+	if a.trouble != nil {
+		pause = 0
+	}
+	for i := range a.left {
+		if a.heldByBudget(&a.left[i]) == "" {
+			return min(recheck, a.retryDelay)
+		}
+		pause = min(pause, time.Until(a.refusals[a.left[i].UID].retryAt))
+	}
+	return max(pause, min(recheck, a.retryDelay))
 }
 
 // pass lists the node's pods afresh and evicts what is due. Unless it is done, its error is worth another try.

@@ -22,7 +22,7 @@ import (
 
 // Config is the drainer's settings.
 type Config struct {
-	// Drains is how many nodes are drained at once.
+	// Drains is how many drains start at once. One that has had to wait, for a disruption budget or a pod, no longer counts.
 	Drains int
 	// EvictionRetryDelay is the pause before a refused eviction is asked for again.
 	EvictionRetryDelay time.Duration
@@ -30,7 +30,7 @@ type Config struct {
 
 // AddFlags binds the settings to flags and sets their defaults.
 func (c *Config) AddFlags(fs *pflag.FlagSet) {
-	fs.IntVar(&c.Drains, "drains", 16, "how many nodes to drain at once")
+	fs.IntVar(&c.Drains, "drains", 16, "how many drains to start at once; one that has had to wait no longer counts")
 	fs.DurationVar(&c.EvictionRetryDelay, "eviction-retry-delay", 5*time.Second, "pause before a refused eviction is asked for again")
 }
 

@@ -63,6 +63,7 @@ func newDrainRig(t *testing.T, ready corev1.ConditionStatus) *drainRig {
 		check(t, bus.Serve(t.Context(), d.watcher, method, "", d.answerClaim))
 	}
 	api := d.account(bus.Drainer)
+	api.QPS = -1 // As in the drainer's binary.
 	api.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
 			if isEviction(r) {

@@ -22,6 +22,59 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Priority orders the jobs that wait for a worker. A higher number goes first.
+type Priority int32
+
+const (
+	// Most jobs.
+	Priority_PRIORITY_UNSPECIFIED Priority = 0
+	// The host did not answer last time.
+	Priority_PRIORITY_LOW Priority = -1
+	// The host's node is cordoned.
+	Priority_PRIORITY_HIGH Priority = 1
+)
+
+// Enum value maps for Priority.
+var (
+	Priority_name = map[int32]string{
+		0:  "PRIORITY_UNSPECIFIED",
+		-1: "PRIORITY_LOW",
+		1:  "PRIORITY_HIGH",
+	}
+	Priority_value = map[string]int32{
+		"PRIORITY_UNSPECIFIED": 0,
+		"PRIORITY_LOW":         -1,
+		"PRIORITY_HIGH":        1,
+	}
+)
+
+func (x Priority) Enum() *Priority {
+	p := new(Priority)
+	*p = x
+	return p
+}
+
+func (x Priority) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Priority) Descriptor() protoreflect.EnumDescriptor {
+	return file_casement_v1_job_proto_enumTypes[0].Descriptor()
+}
+
+func (Priority) Type() protoreflect.EnumType {
+	return &file_casement_v1_job_proto_enumTypes[0]
+}
+
+func (x Priority) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Priority.Descriptor instead.
+func (Priority) EnumDescriptor() ([]byte, []int) {
+	return file_casement_v1_job_proto_rawDescGZIP(), []int{0}
+}
+
 // Job points at an operation. It holds no secret and grants nothing until it is claimed.
 type Job struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -31,7 +84,8 @@ type Job struct {
 	Verb      Verb   `protobuf:"varint,3,opt,name=verb,proto3,enum=casement.v1.Verb" json:"verb,omitempty"`
 	// Set on an ad-hoc job: a probe or a log request that one watcher replica waits for and that no status records.
 	// It is claimed from that replica, and its outcome is handed back without being stored.
-	Replica       string `protobuf:"bytes,4,opt,name=replica,proto3" json:"replica,omitempty"`
+	Replica       string   `protobuf:"bytes,4,opt,name=replica,proto3" json:"replica,omitempty"`
+	Priority      Priority `protobuf:"varint,5,opt,name=priority,proto3,enum=casement.v1.Priority" json:"priority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -92,6 +146,13 @@ func (x *Job) GetReplica() string {
 		return x.Replica
 	}
 	return ""
+}
+
+func (x *Job) GetPriority() Priority {
+	if x != nil {
+		return x.Priority
+	}
+	return Priority_PRIORITY_UNSPECIFIED
 }
 
 // ClaimRequest takes a job or renews the claim on it.
@@ -799,12 +860,13 @@ var File_casement_v1_job_proto protoreflect.FileDescriptor
 
 const file_casement_v1_job_proto_rawDesc = "" +
 	"\n" +
-	"\x15casement/v1/job.proto\x12\vcasement.v1\x1a\x17casement/v1/agent.proto\x1a\x1egoogle/protobuf/duration.proto\"x\n" +
+	"\x15casement/v1/job.proto\x12\vcasement.v1\x1a\x17casement/v1/agent.proto\x1a\x1egoogle/protobuf/duration.proto\"\xab\x01\n" +
 	"\x03Job\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
 	"\toperation\x18\x02 \x01(\tR\toperation\x12%\n" +
 	"\x04verb\x18\x03 \x01(\x0e2\x11.casement.v1.VerbR\x04verb\x12\x18\n" +
-	"\areplica\x18\x04 \x01(\tR\areplica\"j\n" +
+	"\areplica\x18\x04 \x01(\tR\areplica\x121\n" +
+	"\bpriority\x18\x05 \x01(\x0e2\x15.casement.v1.PriorityR\bpriority\"j\n" +
 	"\fClaimRequest\x12\"\n" +
 	"\x03job\x18\x01 \x01(\v2\x10.casement.v1.JobR\x03job\x12\x1a\n" +
 	"\bclaimant\x18\x02 \x01(\tR\bclaimant\x12\x1a\n" +
@@ -863,7 +925,11 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"\x11AuthorizeResponse\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x122\n" +
 	"\tobjection\x18\x02 \x01(\v2\x14.casement.v1.FailureR\tobjection\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05errorBCZAgithub.com/casement-project/casement/proto/casement/v1;casementv1b\x06proto3"
+	"\x05error\x18\x03 \x01(\tR\x05error*R\n" +
+	"\bPriority\x12\x18\n" +
+	"\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\fPRIORITY_LOW\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x12\x11\n" +
+	"\rPRIORITY_HIGH\x10\x01BCZAgithub.com/casement-project/casement/proto/casement/v1;casementv1b\x06proto3"
 
 var (
 	file_casement_v1_job_proto_rawDescOnce sync.Once
@@ -877,41 +943,44 @@ func file_casement_v1_job_proto_rawDescGZIP() []byte {
 	return file_casement_v1_job_proto_rawDescData
 }
 
+var file_casement_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_casement_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_casement_v1_job_proto_goTypes = []any{
-	(*Job)(nil),                 // 0: casement.v1.Job
-	(*ClaimRequest)(nil),        // 1: casement.v1.ClaimRequest
-	(*ClaimResponse)(nil),       // 2: casement.v1.ClaimResponse
-	(*HostAssignment)(nil),      // 3: casement.v1.HostAssignment
-	(*DrainAssignment)(nil),     // 4: casement.v1.DrainAssignment
-	(*Outcome)(nil),             // 5: casement.v1.Outcome
-	(*ReportResponse)(nil),      // 6: casement.v1.ReportResponse
-	(*AuthorizeRequest)(nil),    // 7: casement.v1.AuthorizeRequest
-	(*AuthorizeResponse)(nil),   // 8: casement.v1.AuthorizeResponse
-	(Verb)(0),                   // 9: casement.v1.Verb
-	(*durationpb.Duration)(nil), // 10: google.protobuf.Duration
-	(*AgentRequest)(nil),        // 11: casement.v1.AgentRequest
-	(*Failure)(nil),             // 12: casement.v1.Failure
-	(*Facts)(nil),               // 13: casement.v1.Facts
+	(Priority)(0),               // 0: casement.v1.Priority
+	(*Job)(nil),                 // 1: casement.v1.Job
+	(*ClaimRequest)(nil),        // 2: casement.v1.ClaimRequest
+	(*ClaimResponse)(nil),       // 3: casement.v1.ClaimResponse
+	(*HostAssignment)(nil),      // 4: casement.v1.HostAssignment
+	(*DrainAssignment)(nil),     // 5: casement.v1.DrainAssignment
+	(*Outcome)(nil),             // 6: casement.v1.Outcome
+	(*ReportResponse)(nil),      // 7: casement.v1.ReportResponse
+	(*AuthorizeRequest)(nil),    // 8: casement.v1.AuthorizeRequest
+	(*AuthorizeResponse)(nil),   // 9: casement.v1.AuthorizeResponse
+	(Verb)(0),                   // 10: casement.v1.Verb
+	(*durationpb.Duration)(nil), // 11: google.protobuf.Duration
+	(*AgentRequest)(nil),        // 12: casement.v1.AgentRequest
+	(*Failure)(nil),             // 13: casement.v1.Failure
+	(*Facts)(nil),               // 14: casement.v1.Facts
 }
 var file_casement_v1_job_proto_depIdxs = []int32{
-	9,  // 0: casement.v1.Job.verb:type_name -> casement.v1.Verb
-	0,  // 1: casement.v1.ClaimRequest.job:type_name -> casement.v1.Job
-	10, // 2: casement.v1.ClaimResponse.ttl:type_name -> google.protobuf.Duration
-	3,  // 3: casement.v1.ClaimResponse.host:type_name -> casement.v1.HostAssignment
-	4,  // 4: casement.v1.ClaimResponse.drain:type_name -> casement.v1.DrainAssignment
-	11, // 5: casement.v1.HostAssignment.request:type_name -> casement.v1.AgentRequest
-	10, // 6: casement.v1.DrainAssignment.timeout:type_name -> google.protobuf.Duration
-	9,  // 7: casement.v1.Outcome.verb:type_name -> casement.v1.Verb
-	12, // 8: casement.v1.Outcome.failure:type_name -> casement.v1.Failure
-	13, // 9: casement.v1.Outcome.facts:type_name -> casement.v1.Facts
-	10, // 10: casement.v1.Outcome.clock_skew:type_name -> google.protobuf.Duration
-	12, // 11: casement.v1.AuthorizeResponse.objection:type_name -> casement.v1.Failure
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	10, // 0: casement.v1.Job.verb:type_name -> casement.v1.Verb
+	0,  // 1: casement.v1.Job.priority:type_name -> casement.v1.Priority
+	1,  // 2: casement.v1.ClaimRequest.job:type_name -> casement.v1.Job
+	11, // 3: casement.v1.ClaimResponse.ttl:type_name -> google.protobuf.Duration
+	4,  // 4: casement.v1.ClaimResponse.host:type_name -> casement.v1.HostAssignment
+	5,  // 5: casement.v1.ClaimResponse.drain:type_name -> casement.v1.DrainAssignment
+	12, // 6: casement.v1.HostAssignment.request:type_name -> casement.v1.AgentRequest
+	11, // 7: casement.v1.DrainAssignment.timeout:type_name -> google.protobuf.Duration
+	10, // 8: casement.v1.Outcome.verb:type_name -> casement.v1.Verb
+	13, // 9: casement.v1.Outcome.failure:type_name -> casement.v1.Failure
+	14, // 10: casement.v1.Outcome.facts:type_name -> casement.v1.Facts
+	11, // 11: casement.v1.Outcome.clock_skew:type_name -> google.protobuf.Duration
+	13, // 12: casement.v1.AuthorizeResponse.objection:type_name -> casement.v1.Failure
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_job_proto_init() }
@@ -929,13 +998,14 @@ func file_casement_v1_job_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_casement_v1_job_proto_rawDesc), len(file_casement_v1_job_proto_rawDesc)),
-			NumEnums:      0,
+			NumEnums:      1,
 			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_casement_v1_job_proto_goTypes,
 		DependencyIndexes: file_casement_v1_job_proto_depIdxs,
+		EnumInfos:         file_casement_v1_job_proto_enumTypes,
 		MessageInfos:      file_casement_v1_job_proto_msgTypes,
 	}.Build()
 	File_casement_v1_job_proto = out.File

@@ -36,6 +36,8 @@ type Target struct {
 	Keys []ssh.Signer
 	// Ask, if set, is a key to ask the host about without logging in with it. Conn.Authorizes has the answer.
 	Ask ssh.PublicKey
+	// Answered, if set, is called when a connection brings its first byte. It is not called after Dial has returned.
+	Answered func()
 }
 
 // Contact is what a dial learned, even one that failed.

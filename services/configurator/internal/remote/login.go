@@ -71,6 +71,7 @@ func (d Dialer) logIn(ctx context.Context, target Target, ip netip.Addr, types [
 		return attempt{err: err}
 	}
 	w := newWire(tcp, d.Timeout)
+	w.answered = target.Answered
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { w.fail(os.ErrDeadlineExceeded) })

@@ -14,6 +14,8 @@ type wire struct {
 	timeout time.Duration
 	life    context.Context
 	end     context.CancelCauseFunc
+	// answered, if set, is called for the first byte.
+	answered func()
 }
 
 func newWire(tcp net.Conn, timeout time.Duration) *wire {
@@ -24,6 +26,10 @@ func newWire(tcp net.Conn, timeout time.Duration) *wire {
 func (w *wire) Read(p []byte) (int, error) {
 	_ = w.SetReadDeadline(time.Now().Add(w.timeout)) // It fails only on a closed connection, as the read then does.
 	n, err := w.Conn.Read(p)
+	if n > 0 && w.answered != nil {
+		w.answered()
+		w.answered = nil
+	}
 	if err != nil {
 		w.fail(err)
 	}

@@ -1,0 +1,49 @@
+package services
+
+import (
+	"net/http"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+)
+
+// drainAnother drains an empty node, beside whatever the rig's two workers have been given.
+func (d *drainRig) drainAnother() {
+	other := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: d.name + "-other"}, Spec: corev1.NodeSpec{Unschedulable: true}}
+	d.create(other)
+	d.drain(func(o *casementv1.DrainAssignment) { o.Node, o.NodeUid = other.Name, string(other.UID) })
+	d.wantOutcome("")
+}
+
+func TestBlockedDrainsStopNoOther(t *testing.T) {
+	const blocked = 50
+	d := newDrainRig(t, corev1.ConditionTrue)
+	d.runPod("db")
+	d.protect("quorum", "db")
+	for range blocked {
+		d.drain()
+	}
+	eventually(t, "every drain to be blocked", func() bool { return len(d.progress("blocked")) == blocked })
+	d.drainAnother()
+	if active := metric(t, d.metrics, "casement_drainer_active_drains"); active != blocked {
+		t.Errorf("%v drains go on, want %d", active, blocked)
+	}
+}
+
+func TestEvictionsThatHangStopNoOtherDrain(t *testing.T) {
+	d := newDrainRig(t, corev1.ConditionTrue)
+	d.runPod("web")
+	d.intercept.Store(new(func(r *http.Request) error {
+		if isEviction(r) {
+			<-r.Context().Done()
+		}
+		return nil
+	}))
+	d.drain()
+	d.drain()
+	eventually(t, "both evictions to hang", func() bool { return len(d.evictions.all()) == 2 })
+	d.drainAnother()
+}
