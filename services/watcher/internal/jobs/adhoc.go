@@ -30,6 +30,8 @@ type AdHoc struct {
 
 	mu   sync.Mutex
 	open map[string]*adHocJob
+	// queues holds the workers whose consumers are known to exist.
+	queues map[bus.User]bool
 }
 
 type adHocJob struct {
@@ -37,12 +39,14 @@ type adHocJob struct {
 	verb       casementv1.Verb
 	assignment *casementv1.HostAssignment
 	claimant   string
-	outcome    chan *casementv1.Outcome
+	// claimed is closed by the first claim.
+	claimed chan struct{}
+	outcome chan *casementv1.Outcome
 }
 
 // StartAdHoc answers for this replica's ad-hoc jobs until ctx ends.
 func StartAdHoc(ctx context.Context, js jetstream.JetStream, ttl time.Duration) (*AdHoc, error) {
-	r := &AdHoc{js: js, replica: rand.Text(), ttl: ttl, open: map[string]*adHocJob{}}
+	r := &AdHoc{js: js, replica: rand.Text(), ttl: ttl, open: map[string]*adHocJob{}, queues: map[bus.User]bool{}}
 	return r, errors.Join(
 		bus.Serve(ctx, js.Conn(), bus.Claim, r.replica, r.claim),
 		bus.Serve(ctx, js.Conn(), bus.Renew, r.replica, r.claim),
@@ -54,8 +58,22 @@ func StartAdHoc(ctx context.Context, js jetstream.JetStream, ttl time.Duration) 
 func (r *AdHoc) Run(
 	ctx context.Context, host, site string, verb casementv1.Verb, a *casementv1.HostAssignment,
 ) (*casementv1.Outcome, error) {
+	return r.run(ctx, host, site, verb, a, func() {})
+}
+
+// Probe is Run for a probe. It calls claimed when a worker has taken the job, if one does.
+func (r *AdHoc) Probe(ctx context.Context, host, site string, a *casementv1.HostAssignment, claimed func()) (*casementv1.Outcome, error) {
+	return r.run(ctx, host, site, casementv1.Verb_VERB_PROBE, a, claimed)
+}
+
+func (r *AdHoc) run(
+	ctx context.Context, host, site string, verb casementv1.Verb, a *casementv1.HostAssignment, claimed func(),
+) (*casementv1.Outcome, error) {
 	job := &casementv1.Job{Host: host, Operation: rand.Text(), Verb: verb, Replica: r.replica}
-	one := &adHocJob{worker: bus.Configurator(site), verb: verb, assignment: a, outcome: make(chan *casementv1.Outcome, 1)}
+	one := &adHocJob{
+		worker: bus.Configurator(site), verb: verb, assignment: a,
+		claimed: make(chan struct{}), outcome: make(chan *casementv1.Outcome, 1),
+	}
 	r.mu.Lock()
 	r.open[job.GetOperation()] = one
 	r.mu.Unlock()
@@ -65,47 +83,82 @@ func (r *AdHoc) Run(
 		delete(r.open, job.GetOperation())
 	}()
 
-	sequence, err := r.publish(ctx, one.worker, job)
-	if err != nil {
+	if err := r.awaitClaim(ctx, one, job); err != nil {
 		return nil, err
 	}
-	for ctx.Err() == nil {
+	claimed()
+	select {
+	case outcome := <-one.outcome:
+		return outcome, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// awaitClaim keeps the job queued until a worker has claimed it.
+func (r *AdHoc) awaitClaim(ctx context.Context, one *adHocJob, job *casementv1.Job) error {
+	sequence, err := r.publish(ctx, one.worker, job)
+	if err != nil {
+		return err
+	}
+	for {
 		select {
-		case outcome := <-one.outcome:
-			return outcome, nil
+		case <-one.claimed:
+			return nil
 		case <-ctx.Done():
+			r.withdraw(context.WithoutCancel(ctx), sequence)
+			return ErrNoWorker
 		case <-time.After(checkEvery):
-			if !r.isClaimed(one) && r.isLost(ctx, sequence) {
-				// After an error the old sequence number brings another try.
-				if again, err := r.publish(ctx, one.worker, job); err == nil {
-					sequence = again
-				}
+		}
+		// After an error, either is tried again at the next check.
+		_ = r.restoreQueue(ctx, one.worker)
+		if r.isLost(ctx, sequence) && !r.isClaimed(one) {
+			if again, err := r.publish(ctx, one.worker, job); err == nil {
+				sequence = again
 			}
 		}
 	}
-	if r.isClaimed(one) {
-		return nil, ctx.Err()
-	}
-	// If it cannot be withdrawn, it is refused when it is claimed.
-	_ = within(context.WithoutCancel(ctx), func(ctx context.Context) error {
+}
+
+// withdraw may fail, and the job is then refused when it is claimed.
+func (r *AdHoc) withdraw(ctx context.Context, sequence uint64) {
+	_ = within(ctx, func(ctx context.Context) error {
 		stream, err := r.js.Stream(ctx, bus.JobsStream)
 		if err != nil {
 			return err
 		}
 		return stream.DeleteMsg(ctx, sequence)
 	})
-	return nil, ErrNoWorker
 }
 
 func (r *AdHoc) publish(ctx context.Context, worker bus.User, job *casementv1.Job) (uint64, error) {
-	if err := within(ctx, func(ctx context.Context) error { return bus.CreateQueue(ctx, r.js, worker) }); err != nil {
-		return 0, err
+	r.mu.Lock()
+	known := r.queues[worker]
+	r.mu.Unlock()
+	if !known {
+		if err := r.restoreQueue(ctx, worker); err != nil {
+			return 0, err
+		}
 	}
 	sequence, err := publish(ctx, r.js, worker, job)
 	if err != nil {
 		return 0, fmt.Errorf("queue the job: %w", err)
 	}
 	return sequence, nil
+}
+
+// restoreQueue makes the worker's consumer if it is missing. It looks first, since making one is a write that a NATS cluster must agree on.
+func (r *AdHoc) restoreQueue(ctx context.Context, worker bus.User) error {
+	err := within(ctx, func(ctx context.Context) error {
+		if _, err := r.js.Consumer(ctx, bus.JobsStream, string(worker)); err == nil {
+			return nil
+		}
+		return bus.CreateQueue(ctx, r.js, worker)
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queues[worker] = err == nil
+	return err
 }
 
 func (r *AdHoc) isClaimed(job *adHocJob) bool {
@@ -135,12 +188,16 @@ func (r *AdHoc) claim(_ context.Context, from bus.User, request *casementv1.Clai
 	if one == nil || !one.mayBeClaimed(from, request) {
 		return &casementv1.ClaimResponse{Refusal: "the ad-hoc job is over, or another's"}
 	}
-	one.claimant = request.GetClaimant()
+	if one.claimant == "" {
+		one.claimant = request.GetClaimant()
+		close(one.claimed)
+	}
 	return &casementv1.ClaimResponse{Ttl: durationpb.New(r.ttl), Assignment: &casementv1.ClaimResponse_Host{Host: one.assignment}}
 }
 
 func (j *adHocJob) mayBeClaimed(from bus.User, request *casementv1.ClaimRequest) bool {
-	return j.worker == from && j.verb == request.GetJob().GetVerb() && (j.claimant == "" || j.claimant == request.GetClaimant())
+	claimant := request.GetClaimant()
+	return j.worker == from && j.verb == request.GetJob().GetVerb() && claimant != "" && (j.claimant == "" || j.claimant == claimant)
 }
 
 func (r *AdHoc) report(_ context.Context, from bus.User, outcome *casementv1.Outcome) *casementv1.ReportResponse {

@@ -4,6 +4,7 @@ package prober
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,16 +22,16 @@ import (
 )
 
 const (
-	// probesPerSite leaves a site's workers free for real work.
-	probesPerSite = 8
+	// queuedPerSite is how many probes may wait for a worker, and so be ahead of other work. The workers limit how many run.
+	queuedPerSite = 8
 	probeTimeout  = 2 * time.Minute
 	// shortInterval is for a host that is unwell, or whose key is being rotated.
 	shortInterval = 15 * time.Second
 )
 
-// Runner runs an ad-hoc job.
+// Runner runs a probe as an ad-hoc job. Before it returns, it calls claimed if a worker has taken the job.
 type Runner interface {
-	Run(ctx context.Context, host, site string, verb casementv1.Verb, a *casementv1.HostAssignment) (*casementv1.Outcome, error)
+	Probe(ctx context.Context, host, site string, a *casementv1.HostAssignment, claimed func()) (*casementv1.Outcome, error)
 }
 
 // Prober lasts for one term of leadership. One goroutine calls its methods.
@@ -46,13 +47,26 @@ type Prober struct {
 	loginKey   string
 	background sync.WaitGroup
 
-	mu      sync.Mutex
-	hosts   map[types.UID]*probed
-	running map[string]int
+	mu    sync.Mutex
+	hosts map[types.UID]*probed
+	// backlog holds, for each site, the probes that were due at the last Start and have yet to begin.
+	backlog map[string][]dueProbe
+	// queued counts each site's probes that no worker has taken yet.
+	queued map[string]int
+	// notifying is true while a notice to Stale is on its way.
+	notifying bool
+}
+
+type dueProbe struct {
+	due        time.Time
+	host       *v1alpha1.WindowsHost
+	pool       *v1alpha1.PoolSpec
+	clusterID  string
+	keyVersion string
 }
 
 type probed struct {
-	// at is when the host was last heard from, by a probe or by any operation.
+	// at is when the host was last heard from, by a probe or by an operation that succeeded.
 	at         time.Time
 	sequence   int64
 	keyVersion string
@@ -80,6 +94,7 @@ func (p *Prober) Start(ctx context.Context, hosts map[string]*v1alpha1.WindowsHo
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.track(hosts, now)
+	p.backlog = map[string][]dueProbe{}
 	if migration.WMCORuns(view.Cluster) {
 		return time.Time{}
 	}
@@ -91,10 +106,14 @@ func (p *Prober) Start(ctx context.Context, hosts map[string]*v1alpha1.WindowsHo
 		}
 		switch due := p.due(h, last); {
 		case !now.Before(due):
-			p.begin(ctx, h, &target.Pool.Spec, view.Cluster.ID)
+			p.backlog[h.SiteName()] = append(p.backlog[h.SiteName()], dueProbe{due, h, &target.Pool.Spec, view.Cluster.ID, p.keyVersion})
 		case next.IsZero() || due.Before(next):
 			next = due
 		}
+	}
+	for site, probes := range p.backlog {
+		slices.SortFunc(probes, func(a, b dueProbe) int { return a.due.Compare(b.due) })
+		p.begin(ctx, site)
 	}
 	if next.IsZero() {
 		return next
@@ -117,16 +136,21 @@ func (p *Prober) track(hosts map[string]*v1alpha1.WindowsHost, now time.Time) {
 		if last == nil {
 			last = &probed{at: now.Add(rand.N(spread) - p.Interval), sequence: h.Status.Sequence, keyVersion: p.keyVersion}
 		}
-		if h.Status.Sequence != last.sequence {
-			last.at = now
-			last.sequence = h.Status.Sequence
+		// An operation that failed, as for want of a download, may never have reached the host.
+		if s := &h.Status; s.Sequence != last.sequence && s.Operation == nil {
+			last.sequence = s.Sequence
+			if s.Retry == nil {
+				last.at = now
+			}
 		}
 		p.hosts[h.UID] = last
 	}
 }
 
+// settled is false for a host whose retries are probes, or find that it cannot be reached.
 func settled(s *v1alpha1.HostStatus) bool {
-	return s.HostID != "" && s.Facts != nil && s.Task == nil && s.Operation == nil && s.Retry == nil
+	probedByRetries := s.Retry != nil && (s.Retry.Verb == v1alpha1.VerbProbe || s.Retry.Reason.BarsAccess())
+	return s.HostID != "" && s.Facts != nil && s.Task == nil && s.Operation == nil && !probedByRetries
 }
 
 func (p *Prober) due(h *v1alpha1.WindowsHost, last *probed) time.Time {
@@ -141,28 +165,36 @@ func (p *Prober) due(h *v1alpha1.WindowsHost, last *probed) time.Time {
 	return last.at.Add(p.Interval)
 }
 
-// begin does nothing while the host's site has its share of probes. The end of one of those brings another round.
-func (p *Prober) begin(ctx context.Context, h *v1alpha1.WindowsHost, pool *v1alpha1.PoolSpec, clusterID string) {
-	if p.running[h.SiteName()] >= probesPerSite {
-		return
+// begin queues probes from a site's backlog while there is room. The caller holds the lock.
+func (p *Prober) begin(ctx context.Context, site string) {
+	if p.queued == nil {
+		p.queued = map[string]int{}
 	}
-	if p.running == nil {
-		p.running = map[string]int{}
+	for len(p.backlog[site]) > 0 && p.queued[site] < queuedPerSite && ctx.Err() == nil {
+		next := p.backlog[site][0]
+		p.backlog[site] = p.backlog[site][1:]
+		p.queued[site]++
+		last := p.hosts[next.host.UID]
+		last.running = true
+		last.keyVersion = next.keyVersion
+		p.background.Go(func() { p.probe(ctx, next.host, jobs.Reach(next.host, next.pool, next.clusterID), last) })
 	}
-	p.running[h.SiteName()]++
-	last := p.hosts[h.UID]
-	last.running = true
-	last.keyVersion = p.keyVersion
-	p.background.Go(func() { p.probe(ctx, h, jobs.Reach(h, pool, clusterID), last) })
 }
 
 func (p *Prober) probe(ctx context.Context, h *v1alpha1.WindowsHost, a *casementv1.HostAssignment, last *probed) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	leaveQueue := sync.OnceFunc(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.queued[h.SiteName()]--
+		p.begin(ctx, h.SiteName())
+	})
+	defer leaveQueue()
+	limited, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	outcome, err := p.Jobs.Run(ctx, h.Name, h.SiteName(), casementv1.Verb_VERB_PROBE, a)
-	news := err == nil && hostfacts.News(&h.Status, outcome)
-	if news {
+	outcome, err := p.Jobs.Probe(limited, h.Name, h.SiteName(), a, leaveQueue)
+	if err == nil && hostfacts.News(&h.Status, outcome) {
 		p.WantProbe(h)
+		defer p.Stale.Notify()
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -171,10 +203,19 @@ func (p *Prober) probe(ctx context.Context, h *v1alpha1.WindowsHost, a *casement
 	if err != nil {
 		last.at = last.at.Add(min(p.Interval, shortInterval) - p.Interval) // NATS or the site is away: try again soon.
 	}
-	p.running[h.SiteName()]--
-	if news || p.running[h.SiteName()] == 0 {
-		p.Stale.Notify()
-	} else {
-		time.AfterFunc(time.Second, p.Stale.Notify)
+	p.notifySoon()
+}
+
+// notifySoon has Start called once for all the probes that end within a second. The caller holds the lock.
+func (p *Prober) notifySoon() {
+	if p.notifying {
+		return
 	}
+	p.notifying = true
+	time.AfterFunc(min(p.Interval, time.Second), func() {
+		p.mu.Lock()
+		p.notifying = false
+		p.mu.Unlock()
+		p.Stale.Notify()
+	})
 }

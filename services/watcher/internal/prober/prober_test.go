@@ -33,6 +33,8 @@ type rig struct {
 	err     error
 	probes  atomic.Int32
 	wanted  atomic.Int32
+	// work, if set, is what a job does before it ends.
+	work func(site string, claimed func())
 }
 
 func newRig() *rig {
@@ -45,8 +47,11 @@ func newRig() *rig {
 	return r
 }
 
-func (r *rig) Run(context.Context, string, string, casementv1.Verb, *casementv1.HostAssignment) (*casementv1.Outcome, error) {
+func (r *rig) Probe(_ context.Context, _, site string, _ *casementv1.HostAssignment, claimed func()) (*casementv1.Outcome, error) {
 	r.probes.Add(1)
+	if r.work != nil {
+		r.work(site, claimed)
+	}
 	return r.outcome, r.err
 }
 
@@ -90,7 +95,9 @@ func TestWhenAHostIsProbedNext(t *testing.T) {
 		"not accepted":       {func(_ *rig, h *host) { h.Status.HostID = "" }, never},
 		"in a task":          {func(_ *rig, h *host) { h.Status.Task = &v1alpha1.Task{} }, never},
 		"in an operation":    {func(_ *rig, h *host) { h.Status.Operation = &v1alpha1.Operation{} }, never},
-		"backing off":        {func(_ *rig, h *host) { h.Status.Retry = &v1alpha1.Retry{} }, never},
+		"a probe failed":     {func(_ *rig, h *host) { fail(h, v1alpha1.VerbProbe, reason.AgentFailed) }, never},
+		"unreachable":        {func(_ *rig, h *host) { fail(h, v1alpha1.VerbStage, reason.Unreachable) }, never},
+		"a wrong URL":        {func(_ *rig, h *host) { fail(h, v1alpha1.VerbStage, reason.PayloadUnavailable) }, interval},
 		"no pool":            {func(_ *rig, h *host) { h.Spec.Pool = "missing" }, never},
 		"WMCO runs":          {func(r *rig, _ *host) { r.view.Cluster.WMCO = "wmco" }, never},
 	} {
@@ -149,15 +156,54 @@ func TestAnOperationCountsAsAProbe(t *testing.T) {
 	})
 }
 
-func TestEachSiteHasItsOwnShareOfProbes(t *testing.T) {
+func fail(h *v1alpha1.WindowsHost, verb v1alpha1.Verb, code reason.Code) {
+	h.Status.Sequence++
+	h.Status.Retry = &v1alpha1.Retry{Verb: verb, Reason: code}
+}
+
+func TestStagingThatKeepsFailingDoesNotPutProbesOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig()
-		r.add("alone", "east")
-		for i := range probesPerSite + 3 {
-			r.add(strconv.Itoa(i), "")
+		h := r.add("win", "")
+		r.firstProbes(t)
+		var probes int32
+		for range 4 {
+			fail(h, v1alpha1.VerbStage, reason.PayloadUnavailable)
+			probes += r.roundAfter(t, interval/2)
 		}
-		if first, rest := r.firstProbes(t), r.roundAfter(t, 0); first != probesPerSite+1 || rest != 3 {
-			t.Errorf("%d ran at first and then %d", first, rest)
+		if probes != 2 {
+			t.Errorf("%d probes in two intervals", probes)
+		}
+	})
+}
+
+func TestASiteRunsAsManyProbesAsItsWorkersTake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		workers := map[string]chan struct{}{"large": make(chan struct{}, 64), "small": make(chan struct{}, 2)}
+		for site := range workers {
+			for i := range 100 {
+				r.add(site+strconv.Itoa(i), site)
+			}
+		}
+		end := make(chan struct{})
+		r.work = func(site string, claimed func()) {
+			workers[site] <- struct{}{}
+			claimed()
+			<-end
+			<-workers[site]
+		}
+		r.track(r.hosts, time.Now())
+		time.Sleep(time.Minute)
+		r.Start(t.Context(), r.hosts, &r.view, time.Now())
+		synctest.Wait()
+		if large, small, begun := len(workers["large"]), len(workers["small"]), r.probes.Load(); large != 64 || begun != 66+2*queuedPerSite {
+			t.Errorf("%d and %d probes run, of %d that were queued", large, small, begun)
+		}
+		close(end)
+		r.Wait()
+		if all := r.probes.Load(); all != 200 {
+			t.Errorf("%d probes ran for 200 hosts", all)
 		}
 	})
 }
