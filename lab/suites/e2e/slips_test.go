@@ -63,7 +63,7 @@ func TestAHeldNodeThatIsUncordonedByHandIsDrainedAgainWithinItsPodsBudget(t *tes
 	patchNode(e, h, `{"spec":{"unschedulable":false}}`)
 	e.Eventually("the pod to land", func() error { return e.CheckAvailable(e.Ctx, workload) })
 	e.Must(watcher.Start(e.Ctx))
-	waitEntry(e, h.DNSName, v1alpha1.PhaseDraining, reason.DrainBlocked)
+	waitEntry(e, h.DNSName, v1alpha1.PhaseDraining, reason.AwaitingEviction)
 
 	e.Must(e.Client.Delete(e.Ctx, budget))
 	waitEntry(e, h.DNSName, v1alpha1.PhaseMaintenance, reason.InMaintenance)

@@ -70,6 +70,7 @@ func Evaluate(w World) Result {
 		all = append(all, newPool(w.Now, target, byPool[name], orphaned[name]))
 	}
 	guardRemovals(w.Now, all)
+	noteUnlistedNodes(w, members, all)
 	for _, p := range all {
 		p.evaluateRemovals()
 		p.evaluateSlots()

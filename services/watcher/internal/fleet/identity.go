@@ -157,6 +157,8 @@ func (r *register) nameIsFree(m member) reason.Finding {
 func (r *register) noNodeInTheWay(m member) reason.Finding {
 	switch n := r.world.Nodes[m.NodeName]; {
 	case n == nil || nodes.BelongsTo(n, m.Status.Facts.HostID):
+	case n.DeletionTimestamp != nil:
+		return nodes.Terminating(n)
 	case n != m.Node:
 		return reason.NodeNameTaken.Findingf("a Node named %s exists and is not this machine's", n.Name)
 	case nodes.Ready(n):

@@ -35,10 +35,14 @@ type pool struct {
 	// canaryPassed is true once a host has come through an upgrade to the target.
 	canaryPassed bool
 	upgrading    bool
-	halt         reason.Finding
-	window       *reason.Finding
+	// canaryRevisions holds those that a host fit to be the canary runs. It is filled when it is first needed.
+	canaryRevisions map[string]bool
+	halt            reason.Finding
+	window          *reason.Finding
 	// waiting is why some host may not start.
 	waiting reason.Finding
+	// unlisted names Nodes that no host answers for.
+	unlisted reason.Finding
 }
 
 func newPool(now time.Time, target *pools.Target, members []member, orphaned []string) *pool {
@@ -101,13 +105,13 @@ func (p *pool) summarize() {
 	if behind > 0 {
 		progress = reason.RollingOut.Findingf("%d of %d hosts run revision %s", s.Updated, s.Hosts, s.Revision)
 	}
-	if p.waiting.Code == reason.AwaitingSlot || p.waiting.Code == reason.AwaitingCanary {
-		p.waiting = reason.Finding{}
-	}
 	if p.paused() {
 		p.waiting = reason.RolloutPaused.Findingf("pool %s is paused", p.target.Pool.Name)
 	}
-	found := cmp.Or(p.target.Fault, p.halt, p.target.Hold, p.target.Admission.Refusal, p.waiting, progress, p.target.Notice)
+	found := cmp.Or(
+		p.target.Fault, p.halt, p.target.Hold, p.target.Admission.Refusal, p.missingRevisions(),
+		p.waiting, progress, p.unlisted, p.target.Notice,
+	)
 	found.Message = text.Line(found.Message, 1000)
 	s.Reason, s.Message = found.Code, found.Advice("HOST", p.target.Pool.Name)
 
@@ -116,6 +120,21 @@ func (p *pool) summarize() {
 	p.condition(v1alpha1.ConditionHalted, p.halt.Found())
 	p.condition(v1alpha1.ConditionUpToDate, valid && stale == 0)
 	p.condition(v1alpha1.ConditionReady, valid && ready == int(s.Hosts))
+}
+
+// missingRevisions names the hosts that stand still because their revision is not stored.
+func (p *pool) missingRevisions() reason.Finding {
+	var names []string
+	for _, m := range p.members {
+		if m.Status.Reason == reason.RevisionMissing {
+			names = append(names, m.Name)
+		}
+	}
+	if len(names) == 0 {
+		return reason.Finding{}
+	}
+	secret := pools.CatalogSecret(p.target.Pool.Name)
+	return reason.RevisionMissing.Findingf("Secret %s has lost the revisions that these hosts run: %s", secret, list(names))
 }
 
 func (p *pool) condition(kind string, holds bool) {

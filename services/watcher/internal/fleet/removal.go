@@ -64,24 +64,42 @@ func leavingMembers(members []member) []member {
 
 // evaluateRemovals applies the removals' own budget to those that the guard has let through.
 func (p *pool) evaluateRemovals() {
-	active := 0
+	free := int(cmp.Or(p.spec.Removal.MaxConcurrent, 5))
+	var queued, refused []member
 	for _, m := range p.leaving {
-		// One that is stuck on a node that is down anyway holds up no other.
-		if m.task() == v1alpha1.TaskRemove && (m.Status.Retry == nil || nodes.Ready(m.Node)) {
-			active++
+		if m.holdsRemovalSlot() {
+			free--
+		}
+		switch {
+		case m.Wait.Found():
+		case m.Node == nil || m.task() == v1alpha1.TaskRemove && !m.gaveRemovalSlotBack():
+			m.MayRemove = true
+		case m.Status.Reason == reason.WriteRefused:
+			refused = append(refused, m)
+		default:
+			queued = append(queued, m)
 		}
 	}
-	for _, m := range p.leaving {
-		if m.Wait.Found() {
-			continue
+	for i, m := range append(queued, refused...) {
+		if m.MayRemove = i < free; !m.MayRemove {
+			m.Wait = reason.AwaitingSlot.Findingf("other hosts are being removed")
 		}
-		if m.task() != v1alpha1.TaskRemove && m.Node != nil {
-			if active >= int(cmp.Or(p.spec.Removal.MaxConcurrent, 5)) {
-				m.Wait = reason.AwaitingSlot.Findingf("other hosts are being removed")
-				continue
-			}
-			active++
-		}
-		m.MayRemove = true
 	}
+}
+
+// holdsRemovalSlot is false for a removal that is stuck on a node that is down anyway, or on the deletion of its Node.
+func (m member) holdsRemovalSlot() bool {
+	if m.task() != v1alpha1.TaskRemove || m.gaveRemovalSlotBack() {
+		return false
+	}
+	if m.Status.Task.Step == v1alpha1.StepDelete && m.Status.Reason != "" && m.Status.Reason.Class() == reason.Stuck {
+		return false
+	}
+	return m.Status.Retry == nil || nodes.Ready(m.Node)
+}
+
+// gaveRemovalSlotBack reports whether a removal's cordon was refused, so that it needs a slot again before it tries anew.
+func (m member) gaveRemovalSlotBack() bool {
+	uncordoned := m.Status.Task.Step == v1alpha1.StepDrain && m.Node != nil && !m.Node.Spec.Unschedulable
+	return uncordoned && (m.Status.Reason == reason.WriteRefused || m.Status.Reason == reason.AwaitingSlot)
 }

@@ -36,24 +36,30 @@ func (p *pool) evaluateSlots() {
 func (m member) holdsSlot() bool { return m.task().Disruptive() && !m.Status.Task.Skipped }
 
 func (p *pool) grantSlots() {
-
-	// Nodes that are up go first: a canary that was down already would prove little.
-	for _, down := range []bool{false, true} {
+	// Healthy hosts go first, since the others can prove nothing against a revision.
+	for _, unhealthy := range []bool{false, true} {
 		for _, m := range p.members {
-			if m.Status.Wants == "" || m.Status.Task != nil || m.Leaving() || m.down() != down {
+			if m.Status.Wants == "" || m.Status.Task != nil || m.Leaving() || m.unhealthy() != unhealthy {
 				continue
 			}
 			if m.Wait = p.obstacle(m); m.Wait.Found() {
-				p.waiting = m.Wait
+				p.noteWait(m.Wait)
 				continue
 			}
 			m.Granted = m.Status.Wants
 			p.status.Slots = append(p.status.Slots, p.slot(m, m.Granted))
 			p.upgrading = p.upgrading || m.Granted == v1alpha1.TaskUpgrade
-			if !down {
+			if !m.down() {
 				p.busy++
 			}
 		}
+	}
+}
+
+// noteWait leaves out the waits that are a rollout's normal course.
+func (p *pool) noteWait(wait reason.Finding) {
+	if wait.Code != reason.AwaitingSlot && wait.Code != reason.AwaitingCanary {
+		p.waiting = wait
 	}
 }
 
@@ -138,7 +144,7 @@ func (p *pool) obstacle(m member) reason.Finding {
 	if refusal := p.target.Admission.Refusal; refusal.Found() {
 		return refusal
 	}
-	if wants == v1alpha1.TaskUpgrade && !p.canaryPassed && p.upgrading {
+	if wants == v1alpha1.TaskUpgrade && p.awaitsCanary(m) {
 		return reason.AwaitingCanary.Findingf("another host tries revision %s first", p.status.Revision)
 	}
 	switch {

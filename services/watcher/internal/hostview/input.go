@@ -51,8 +51,9 @@ type Work struct {
 	Outcome *casementv1.Outcome
 	// Quiet is true when the current claim has not been renewed for too long.
 	Quiet bool
-	// Blocked is what the drainer says is in its way.
-	Blocked string
+	// Blocked is what the drainer says is in its way, and BlockedSince is when that last changed.
+	Blocked      string
+	BlockedSince time.Time
 	// WorkerFault says why the workers of the host's site are given no work.
 	WorkerFault reason.Finding
 	// Contacted is true once this watcher has heard from the machine and found the record to be current.

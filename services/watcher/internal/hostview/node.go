@@ -4,9 +4,19 @@ import (
 	"cmp"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
+
+// Unhealthy reports whether a host that has joined is known to have a fault that would fail the checks after a disruption.
+func Unhealthy(s *v1alpha1.HostStatus, n *corev1.Node) bool {
+	// A host that is yet to be moved from WMCO has no plan to be healthy by.
+	serviceFailed := s.Facts != nil && s.Facts.Revision != "" && !s.Facts.Healthy
+	return !nodes.Ready(n) || serviceFailed || s.FailedTestPod
+}
 
 // Drained reports whether the node is cordoned and empty now.
 func (v *View) Drained() bool {

@@ -93,6 +93,7 @@ func (m *Memory) Recall(h *v1alpha1.WindowsHost, now time.Time) (work hostview.W
 			quietAt = r.heard.Add(m.ttl + m.ttl/4)
 			work.Outcome = r.Outcome
 			work.Blocked = r.Blocked
+			work.BlockedSince = r.BlockedSince
 			work.Quiet = !now.Before(quietAt)
 		}
 	})
@@ -170,8 +171,10 @@ func (m *Memory) hear(h *v1alpha1.WindowsHost, from bus.User, e *casementv1.Even
 			if p.GetUnit() == bus.UnitBlocked {
 				blocked = text.Line(e.GetSummary(), 500)
 			}
-			news = blocked != r.Blocked
-			r.Blocked = blocked
+			if news = blocked != r.Blocked; news {
+				r.Blocked = blocked
+				r.BlockedSince = time.Now()
+			}
 		}
 	})
 	return news

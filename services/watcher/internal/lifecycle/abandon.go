@@ -23,7 +23,7 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 		return steps.Directive{End: true}, true
 	case v.Untouched:
 		return steps.GiveBack(v), calledOff(v) || hostIsNotAsRecorded(v)
-	case reverted(v):
+	case withdrawn(v):
 		return rollBack(v, reason.Finding{}), true
 	case v.In(v1alpha1.TaskRestore):
 		return abandonRestore(v)
@@ -73,11 +73,23 @@ func abandonRestore(v *hostview.View) (steps.Directive, bool) {
 	return d, v.At(v1alpha1.StepVerify) && !facts.Healthy && dueDisruption(v) == v1alpha1.TaskUpgrade
 }
 
-// reverted reports whether the pool has gone back to the revision that an upgrade is taking the host away from.
-func reverted(v *hostview.View) bool {
-	s := v.Status
+// withdrawn reports whether an upgrade is to a revision that the pool has given up, and is not worth finishing:
+// the pool has gone back to the host's own, or on to another while the host is in trouble.
+func withdrawn(v *hostview.View) bool {
+	s, target := v.Status, v.Pool.RevisionName()
 	booting := v.AwaitsBoot() // A rollback's deadline is too short for that.
-	return v.In(v1alpha1.TaskUpgrade) && !booting && v.HasServed() && s.Task.Revision != s.Revision && v.Pool.RevisionName() == s.Revision
+	if !v.In(v1alpha1.TaskUpgrade) || booting || !v.HasServed() || s.Task.Revision == s.Revision || s.Task.Revision == target {
+		return false
+	}
+	return target == s.Revision || inTrouble(v)
+}
+
+func inTrouble(v *hostview.View) bool {
+	if v.At(v1alpha1.StepActivate) {
+		return v.Retrying(v1alpha1.VerbActivate)
+	}
+	switched := v.Status.Facts.Revision == v.Status.Task.Revision
+	return switched && (hostview.Unhealthy(v.Status, v.Node) || v.PodChecks.Complaint != "")
 }
 
 // calledOff reports whether a disruption is no longer allowed, or no longer wanted.

@@ -43,7 +43,8 @@ func nothingToRemove(v *hostview.View) (steps.Directive, bool) {
 		return d, true
 	}
 	// The status was lost but the entry has a Node: identify the machine, and then remove it properly.
-	d.DeleteNode = v.Node
+	d.Result = steps.DeleteNodeAndHost(v)
+	d.Cancel = true
 	return d, v.Asked(v1alpha1.ActionAbandon)
 }
 

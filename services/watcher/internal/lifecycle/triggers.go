@@ -74,10 +74,16 @@ func nextWork(v *hostview.View) steps.Directive {
 	case ahead && v.Asked(v1alpha1.ActionReconfigure):
 		return disrupt(v, dueDisruption(v))
 	case ahead:
-		return waitFor(reason.HostAhead.Findingf("the host runs revision %s, which is not on record as coming before the pool's %s",
-			s.Facts.Revision, v.Pool.RevisionName()))
+		return waitFor(whyAhead(v))
 	}
 	return workOnJoinedHost(v)
+}
+
+// whyAhead is for a host whose revision Casement could not roll back to.
+func whyAhead(v *hostview.View) reason.Finding {
+	s := v.Status
+	return reason.HostAhead.Findingf("the host runs revision %s, which Secret %s does not have as coming before the pool's %s",
+		s.Facts.Revision, v.CatalogSecret(), v.Pool.RevisionName())
 }
 
 func workOnJoinedHost(v *hostview.View) steps.Directive {

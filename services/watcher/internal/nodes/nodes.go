@@ -5,10 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/sshkey"
 )
 
@@ -43,6 +45,14 @@ func Joining(n *corev1.Node) bool {
 
 // InService reports whether the Node is Ready, and Casement does not keep workloads off it.
 func InService(n *corev1.Node) bool { return Ready(n) && !Joining(n) && !CordonedByUs(n) }
+
+// Terminating names the finalizers that keep a deleted Node. It finds nothing for any other Node, or for nil.
+func Terminating(n *corev1.Node) reason.Finding {
+	if n == nil || n.DeletionTimestamp == nil {
+		return reason.Finding{}
+	}
+	return reason.NodeTerminating.Findingf("node %s is deleted, and waits for its finalizers: %s", n.Name, strings.Join(n.Finalizers, ", "))
+}
 
 // BelongsTo reports whether a Node that has a host's node name is that host's.
 // The kubelet's own label counts only until the watcher has set the one that no kubelet can.

@@ -19,7 +19,7 @@ const (
 	catalogFormat = 1
 )
 
-func secretName(pool string) string { return "casement-revisions-" + pool }
+func secretName(pool string) string { return pools.CatalogSecret(pool) }
 
 func decode(s *corev1.Secret) (pools.Catalog, error) {
 	var c pools.Catalog

@@ -19,12 +19,14 @@ func mostPressing(v *hostview.View, ofStep reason.Finding) reason.Finding {
 		ofEntry(v),
 		v.WriteFault,
 		conclusive(ofStep),
+		lacksPlan(v),
 		awaitingReplacement(v),
 		v.WorkerFault,
 		noWorker(v),
 		firstBoot(v),
 		lastFailure(v),
 		deferred(v, ofStep),
+		unhealthyWhileWaiting(v, ofStep),
 		ofStep,
 		standing(v),
 	)
@@ -49,6 +51,14 @@ func conclusive(f reason.Finding) reason.Finding {
 	switch f.Code {
 	case reason.RemovalBlocked, reason.RebootTimeout, reason.PoolMissing, reason.InMaintenance, reason.WMCORunning, reason.InternalError:
 		return f
+	}
+	return reason.Finding{}
+}
+
+// lacksPlan is for an operation that no worker can be given.
+func lacksPlan(v *hostview.View) reason.Finding {
+	if op := v.Status.Operation; op != nil && (op.Verb == v1alpha1.VerbStage || op.Verb == v1alpha1.VerbActivate) {
+		return v.RevisionMissing(op.Revision)
 	}
 	return reason.Finding{}
 }
@@ -100,6 +110,14 @@ func deferred(v *hostview.View, ofStep reason.Finding) reason.Finding {
 		return reason.Finding{Code: d.Reason, Message: d.Message}
 	}
 	return reason.Finding{}
+}
+
+// unhealthyWhileWaiting keeps a host's own fault in sight while it waits for a slot.
+func unhealthyWhileWaiting(v *hostview.View, ofStep reason.Finding) reason.Finding {
+	if v.Status.Wants == "" || ofStep != v.Fleet.Wait || !hostview.Unhealthy(v.Status, v.Node) {
+		return reason.Finding{}
+	}
+	return ofIdleNode(v)
 }
 
 // standing is what remains true of a host between its steps.

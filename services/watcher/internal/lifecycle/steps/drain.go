@@ -18,8 +18,14 @@ var Drain = Step{Name: v1alpha1.StepDrain, Activity: "evicting pods", Untouched:
 // DrainForRemoval keeps trying, since a leaving node has nothing to go back to.
 var DrainForRemoval = Step{Name: v1alpha1.StepDrain, Activity: "evicting pods", Untouched: true, Cordon: mayRemove, Run: drainForRemoval}
 
-// maxDrainErrors is how often a drain may fail for another cause than a disruption budget.
-const maxDrainErrors = 5
+const (
+	// maxDrainErrors is how often a drain may fail for another cause than a disruption budget.
+	maxDrainErrors = 5
+	// budgetPatience is how long disruption budgets may let no pod go before the drain counts as blocked.
+	budgetPatience = 30 * time.Second
+	// minCordonTimeout keeps a short drain.timeout from blaming a busy API server.
+	minCordonTimeout = time.Minute
+)
 
 func mayRemove(v *hostview.View) bool { return v.Fleet.MayRemove }
 
@@ -36,6 +42,9 @@ func drain(v *hostview.View) Result {
 		return run(v, v1alpha1.VerbProbe)
 	}
 	r := evict(v)
+	if !v.Node.Spec.Unschedulable {
+		r.Until = cordonDeadline(v)
+	}
 	if r.Outcome != Done {
 		return r
 	}
@@ -51,10 +60,22 @@ func whyDrainCannotEnd(v *hostview.View) reason.Finding {
 	switch {
 	case v.Failed.Code == reason.DrainBlocked || v.Failed.Code == reason.DrainFailed && v.Status.Retry.Attempts >= maxDrainErrors:
 		return v.Failed
-	case !v.Node.Spec.Unschedulable:
-		return v.WriteFault // The cordon is refused.
+	case v.Node.Spec.Unschedulable:
+	case v.WriteFault.Found():
+		return v.WriteFault
+	case v.Contacted && v.Reached(cordonDeadline(v)):
+		return reason.WriteRefused.Findingf("the cordon of node %s does not take, or something keeps lifting it", v.Node.Name)
 	}
 	return reason.Finding{}
+}
+
+// cordonDeadline ends the wait for a cordon that nothing refuses outright, as when a mutating webhook undoes it.
+func cordonDeadline(v *hostview.View) time.Time {
+	since := v.Status.Task.StepStartedAt.Time
+	if v.LeadingSince.After(since) {
+		since = v.LeadingSince
+	}
+	return since.Add(max(v.Spec.DrainTimeout(), minCordonTimeout))
 }
 
 func drainForRemoval(v *hostview.View) Result {
@@ -84,8 +105,14 @@ func evict(v *hostview.View) Result {
 		return Result{Cancel: true}
 	}
 	r := await(v, v1alpha1.VerbDrain)
-	if v.Blocked != "" && v.Running(v1alpha1.VerbDrain) {
-		r.Finding = reason.Finding{Code: reason.DrainBlocked, Message: v.Blocked}
+	if v.Blocked == "" || !v.Running(v1alpha1.VerbDrain) {
+		return r
+	}
+	r.Finding = reason.Finding{Code: reason.DrainBlocked, Message: v.Blocked}
+	// A budget that only paces the drain is doing its job. One that has blocked an earlier attempt gets no new patience.
+	if until := v.BlockedSince.Add(budgetPatience); !v.Reached(until) && v.Status.Deferred == nil {
+		r.Finding.Code = reason.AwaitingEviction
+		r.Until = until
 	}
 	return r
 }

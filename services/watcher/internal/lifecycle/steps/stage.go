@@ -6,6 +6,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
 // Stage sends a joining host its files, unless it runs the revision already.
@@ -34,11 +35,12 @@ func awaitsAdmission(v *hostview.View) bool {
 }
 
 // joinObstacle lets a node that has served join again whatever the network's settings, since it keeps its revision.
+// No host joins while its old Node is being deleted: the kubelet would take that one over, and lose it with its pods.
 func joinObstacle(v *hostview.View) reason.Finding {
 	if v.HasServed() {
-		return v.Pool.Fault
+		return cmp.Or(v.Pool.Fault, nodes.Terminating(v.Node))
 	}
-	return cmp.Or(v.Pool.Fault, v.Pool.Hold)
+	return cmp.Or(v.Pool.Fault, nodes.Terminating(v.Node), v.Pool.Hold)
 }
 
 // lostStagedFiles reports whether an activation found files missing, and they have not been sent again yet.
