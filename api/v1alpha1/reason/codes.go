@@ -46,6 +46,7 @@ const (
 // Work on a host.
 const (
 	PreflightFailed    Code = "PreflightFailed"
+	Downloading        Code = "Downloading"
 	PayloadUnavailable Code = "PayloadUnavailable"
 	ChecksumMismatch   Code = "ChecksumMismatch"
 	PayloadInvalid     Code = "PayloadInvalid"
@@ -161,6 +162,7 @@ var catalog = map[Code]entry{
 	RevisionMissing: {Stuck, "Restore the Secret, or run `casement reconfigure HOST` to apply the pool with no rollback."},
 
 	PreflightFailed:    {Stuck, "Fix each fault listed; the host is checked again by itself."},
+	Downloading:        {Waiting, "None, or point the pool at a faster source, which cancels this download."},
 	PayloadUnavailable: {Stuck, "Check the payload's URL, and that the configurator can reach it."},
 	ChecksumMismatch:   {Stuck, "Correct the payload's sha256 or URL in the pool."},
 	PayloadInvalid:     {Stuck, "Point the pool at a download that holds the files it names."},

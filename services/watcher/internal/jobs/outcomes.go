@@ -19,7 +19,7 @@ const outcomeReach = 10 * time.Minute
 // Listen feeds workers' events to the memory, and calls news for each that matters, until stop is called.
 func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news func()) (stop func(), err error) {
 	consumer, err := js.OrderedConsumer(ctx, bus.EventsStream, jetstream.OrderedConsumerConfig{
-		FilterSubjects: []string{bus.EventSubject("*", "*", bus.TypeOutcome), bus.EventSubject("*", bus.Drainer, "progress")},
+		FilterSubjects: []string{bus.EventSubject("*", "*", bus.TypeOutcome), bus.EventSubject("*", "*", "progress")},
 		DeliverPolicy:  jetstream.DeliverByStartTimePolicy,
 		OptStartTime:   new(time.Now().Add(-outcomeReach)),
 	})

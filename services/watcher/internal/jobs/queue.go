@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -27,7 +26,7 @@ const (
 	suspectAfter = 10 * time.Second
 )
 
-// Queue keeps exactly one job queued for each operation that is recorded and unclaimed.
+// Queue keeps one job queued for each operation that is recorded and unclaimed, in order of priority. The end of a long line is held back.
 // It works from the statuses alone, so whatever happens to NATS it can fill the queue again.
 type Queue struct {
 	// Health is told whether the queue can be filled.
@@ -47,6 +46,9 @@ type job struct {
 	host, operation string
 	verb            v1alpha1.Verb
 	worker          bus.User
+	priority        casementv1.Priority
+	// created is in Unix seconds.
+	created int64
 }
 
 // NewQueue returns a queue that does nothing until it is run.
@@ -59,7 +61,7 @@ func (q *Queue) Want(hosts map[string]*v1alpha1.WindowsHost) {
 	wanted := map[job]bool{}
 	for _, h := range hosts {
 		if op := h.Status.Operation; op != nil {
-			wanted[job{h.Name, op.ID, op.Verb, WorkerFor(h)}] = op.ClaimedAt != nil
+			wanted[jobOf(h)] = op.ClaimedAt != nil
 		}
 	}
 	q.mu.Lock()
@@ -200,7 +202,7 @@ func (s *session) createQueue(ctx context.Context, worker bus.User) error {
 		return nil
 	}
 	s.consumers[worker] = true
-	return bus.CreateQueue(ctx, s.js, worker)
+	return within(ctx, func(ctx context.Context) error { return bus.CreateQueue(ctx, s.js, worker) })
 }
 
 // check finds lost streams, jobs that left the queue without being claimed, and jobs that it will never hand out.
@@ -248,39 +250,7 @@ func (s *session) fill(ctx context.Context) error {
 	s.mu.Lock()
 	wanted := s.wanted
 	s.mu.Unlock()
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(32)
-	for j, q := range s.queued {
-		claimed, still := wanted[j]
-		if claimed || !still {
-			delete(s.queued, j)
-		}
-		if !still {
-			group.Go(func() error {
-				// Mostly it is gone already. If not, it is refused when it is claimed.
-				_ = within(ctx, func(ctx context.Context) error { return s.stream.DeleteMsg(ctx, q.sequence) })
-				return nil
-			})
-		}
-	}
-	for j, claimed := range wanted {
-		if claimed {
-			continue
-		}
-		if err := within(ctx, func(ctx context.Context) error { return s.createQueue(ctx, j.worker) }); err != nil {
-			return errors.Join(err, group.Wait())
-		}
-		if s.queued[j] == nil {
-			q := &queued{checked: time.Now()}
-			s.queued[j] = q
-			group.Go(func() (err error) {
-				message := &casementv1.Job{Host: j.host, Operation: j.operation, Verb: wireVerb(j.verb)}
-				q.sequence, err = publish(ctx, s.js, j.worker, message)
-				return err
-			})
-		}
-	}
-	return group.Wait()
+	return s.match(ctx, wanted)
 }
 
 func publish(ctx context.Context, js jetstream.JetStream, worker bus.User, job *casementv1.Job) (uint64, error) {
