@@ -223,6 +223,7 @@ const (
 	StepVerify    Step = "Verify"
 	StepSoak      Step = "Soak"
 	StepRecheck   Step = "Recheck"
+	StepCheckSkew Step = "CheckSkew"
 	StepTestPod   Step = "TestPod"
 	StepRelease   Step = "Release"
 	StepClean     Step = "Clean"
@@ -245,6 +246,10 @@ type Task struct {
 	Restart bool `json:"restart,omitempty"`
 	// Skipped is set when an administrator let the pool go on: the task no longer holds a slot.
 	Skipped bool `json:"skipped,omitempty"`
+	// WasUnhealthy is true if the host had a fault before its node was drained.
+	WasUnhealthy bool `json:"wasUnhealthy,omitempty"`
+	// DetachDeadline is when the task stops waiting for the drained node's volumes to be detached.
+	DetachDeadline *metav1.Time `json:"detachDeadline,omitempty"`
 	// BootID is the boot that a reboot must end.
 	BootID  string `json:"bootID,omitempty"`
 	Reboots int32  `json:"reboots,omitempty"`
@@ -300,6 +305,8 @@ type Failure struct {
 	Reason   reason.Code `json:"reason"`
 	Message  string      `json:"message,omitempty"`
 	At       metav1.Time `json:"at"`
+	// WasUnhealthy is true if the host had a fault before, so that this failure halts nothing.
+	WasUnhealthy bool `json:"wasUnhealthy,omitempty"`
 }
 
 // JoinCredential identifies the host's open join token. It does not hold the token.

@@ -658,6 +658,10 @@ func (in *Task) DeepCopyInto(out *Task) {
 		in, out := &in.Deadline, &out.Deadline
 		*out = (*in).DeepCopy()
 	}
+	if in.DetachDeadline != nil {
+		in, out := &in.DetachDeadline, &out.DetachDeadline
+		*out = (*in).DeepCopy()
+	}
 	if in.KubeletStarted != nil {
 		in, out := &in.KubeletStarted, &out.KubeletStarted
 		*out = (*in).DeepCopy()

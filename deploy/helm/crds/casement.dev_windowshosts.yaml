@@ -390,6 +390,10 @@ spec:
                   revision:
                     description: Revision is empty when a reboot failed.
                     type: string
+                  wasUnhealthy:
+                    description: WasUnhealthy is true if the host had a fault before,
+                      so that this failure halts nothing.
+                    type: boolean
                 required:
                 - at
                 - reason
@@ -614,6 +618,12 @@ spec:
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
+                  detachDeadline:
+                    description: DetachDeadline is when the task stops waiting for
+                      the drained node's volumes to be detached.
+                    format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
+                    type: string
                   kind:
                     description: TaskKind names a procedure of several steps.
                     type: string
@@ -673,6 +683,10 @@ spec:
                     - name
                     - startedAt
                     type: object
+                  wasUnhealthy:
+                    description: WasUnhealthy is true if the host had a fault before
+                      its node was drained.
+                    type: boolean
                 required:
                 - kind
                 - startedAt
