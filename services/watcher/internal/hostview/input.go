@@ -51,7 +51,7 @@ type Work struct {
 	Outcome *casementv1.Outcome
 	// Quiet is true when the current claim has not been renewed for too long.
 	Quiet bool
-	// Blocked is what the drainer says is in its way, and BlockedSince is when that last changed.
+	// Blocked is what the worker says is in its way, and BlockedSince is when that last changed.
 	Blocked      string
 	BlockedSince time.Time
 	// WorkerFault says why the workers of the host's site are given no work.

@@ -165,7 +165,7 @@ func (m *Memory) hear(h *v1alpha1.WindowsHost, from bus.User, e *casementv1.Even
 				r.Outcome = o
 			}
 		}
-		if p := e.GetProgress(); p != nil && from == bus.Drainer && current(p.GetOperation(), p.GetSequence()) {
+		if p := e.GetProgress(); p != nil && current(p.GetOperation(), p.GetSequence()) {
 			r.about(h)
 			blocked := ""
 			if p.GetUnit() == bus.UnitBlocked {

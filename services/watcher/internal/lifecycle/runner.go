@@ -83,7 +83,7 @@ func (r *runner) record(result steps.Result) {
 
 func (r *runner) queueOperation(result steps.Result) {
 	v, s := r.view, r.view.Status
-	if result.Cancel && v.CanCancel() {
+	if (result.Cancel || downloadsInVain(v, result.Operations)) && v.CanCancel() {
 		s.Operation = nil
 	}
 	dropNeedlessRetry(v, s, result.Operations)
@@ -94,10 +94,10 @@ func (r *runner) queueOperation(result steps.Result) {
 	if result.Pause > 0 {
 		s.NextOperationAt = new(metav1.NewMicroTime(v.Now.Add(result.Pause)))
 	}
-	if s.Operation != nil || v.BacksOff(s.Retry) || s.NextOperationAt != nil && !v.Reached(s.NextOperationAt.Time) {
+	next := result.Operations[0]
+	if s.Operation != nil || heldByBackoff(v, next) || s.NextOperationAt != nil && !v.Reached(s.NextOperationAt.Time) {
 		return
 	}
-	next := result.Operations[0]
 	s.NextOperationAt = nil
 	s.Operation = &v1alpha1.Operation{
 		ID: v.NewID(), Verb: next.Verb, Revision: next.Revision, NeedsDrain: next.NeedsDrain, CreatedAt: metav1.NewTime(v.Now),

@@ -25,6 +25,7 @@ func mostPressing(v *hostview.View, ofStep reason.Finding) reason.Finding {
 		noWorker(v),
 		firstBoot(v),
 		lastFailure(v),
+		v.SlowDownload(),
 		deferred(v, ofStep),
 		unhealthyWhileWaiting(v, ofStep),
 		ofStep,

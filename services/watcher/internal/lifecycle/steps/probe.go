@@ -21,6 +21,9 @@ func probeNewHost(v *hostview.View) Result {
 		return Result{Finding: cmp.Or(v.Fleet.Refusal, v.Pool.Fault)}
 	}
 	r := probe(v).noting(v.Fleet.Refusal)
+	for i := range r.Operations {
+		r.Operations[i].Revision = v.Pool.RevisionName() // The probe downloads its payload.
+	}
 	r.Yield = true
 	return r
 }
