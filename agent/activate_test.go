@@ -297,7 +297,7 @@ func TestJoinTokenClearsOnlyCredentialsThatCannotWork(t *testing.T) {
 				r.write(clientCert, c.content(r))
 				r.write(kubeconfig, "kubeconfig")
 				r.ok("activate", &pb.AgentRequest{Plan: plan})
-				equal(r, "kept with no token", r.exists(clientCert), true)
+				equal(r, "kept with no token", r.exists(clientCert), name != "cut short")
 				facts := r.ok("activate", &pb.AgentRequest{Plan: plan, JoinToken: "second"}).GetFacts()
 				equal(r, "kept", []bool{r.exists(clientCert), r.exists(kubeconfig), facts.GetClientCertificateExpires() != nil}, []bool{c.kept, c.kept, c.kept})
 				r.wantIn(r.read(bootstrap), `token: "second"`)

@@ -105,18 +105,16 @@ func TestOrdinaryUserCanOnlyProbe(t *testing.T) {
 	})
 }
 
-func TestUnreadableStateIsNotTakenForNoState(t *testing.T) {
-	for want, content := range map[string]string{"is damaged": `{"format": 1, "host`, "has format 2": `{"format": 2, "hostID": []}`, "lacks its format": `{}`} {
-		t.Run(want, func(t *testing.T) {
-			onRig(t, func(r *rig) {
-				r.write(statePath, content)
-				for _, verb := range []string{"probe", "stage", "remove"} {
-					r.wantIn(r.fails(verb, r.stageRequest(r.plan("one", "runtime 1", "daemon 1")), reason.AgentFailed).GetFailure().GetMessage(), want)
-				}
-				equal(r, "state", r.read(statePath), content)
-			})
-		})
-	}
+func TestANewerStateIsNeitherReadNorRebuilt(t *testing.T) {
+	onRig(t, func(r *rig) {
+		const content = `{"format": 2, "hostID": []}`
+		r.write(statePath, content)
+		request := r.rebuildRequest(r.plan("one", "runtime 1", "daemon 1"))
+		for _, verb := range []string{"probe", "stage", "remove"} {
+			r.wantIn(r.fails(verb, request, reason.AgentFailed).GetFailure().GetMessage(), "has format 2")
+		}
+		equal(r, "state", r.read(statePath), content)
+	})
 }
 
 func TestBadRequestFileStillGetsAResult(t *testing.T) {

@@ -112,6 +112,8 @@ func TestAStoredHostBootsUnchangedAndIsRemovedWhole(t *testing.T) {
 		}
 		before := r.snapshot()
 		r.restore(files, machine)
+		// Test data holds no private key, and a certificate with none is deleted.
+		r.write(clientCert, r.certificate("win-1", time.Now().AddDate(1, 0, 0)))
 		was := decodeFile[state.State](r, files, "state.json")
 		for range 5 { // Past every boot that the state names.
 			r.PowerOff()

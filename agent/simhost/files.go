@@ -146,8 +146,10 @@ func (f files) Rename(from, to string) error {
 	m, fromKey, toKey := f.m, winpath.Key(from), winpath.Key(to)
 	return pathError("rename", to, f.update("rename", to, func() error {
 		// A running program may be renamed; an open file, or a directory that holds either, may not.
+		// A lock is on a file, so the name of one that antivirus has taken away is free.
+		_, targetErr := os.Lstat(m.LocalPath(to))
 		if m.held(func(h *handle) bool {
-			return h.key == toKey || winpath.Within(h.key, fromKey) && (h.key != fromKey || !h.image)
+			return h.key == toKey && targetErr == nil || winpath.Within(h.key, fromKey) && (h.key != fromKey || !h.image)
 		}) {
 			return host.ErrLocked
 		}

@@ -56,6 +56,15 @@ func (s store) Update(cert, key []byte) (*tls.Certificate, error) {
 	return s.Current()
 }
 
+// checkReadable fails where the real kubelet exits: on a file that is there, and holds no certificate and key.
+func (s store) checkReadable() error {
+	_, err := s.Current()
+	if _, absent := errors.AsType[*certificate.NoCertKeyError](err); err == nil || absent {
+		return nil
+	}
+	return fmt.Errorf("could not convert data from %q into cert/key pair: %w", s.path, err)
+}
+
 func (s store) valid() bool {
 	current, err := s.Current()
 	return err == nil && time.Now().Before(current.Leaf.NotAfter)

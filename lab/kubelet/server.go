@@ -34,6 +34,9 @@ func (k *kubelet) listen(ctx context.Context) (*server, error) {
 	if _, err := s.clientCAs(); err != nil {
 		return nil, err
 	}
+	if err := s.certs.checkReadable(); err != nil && k.config.ServerTLSBootstrap {
+		return nil, fmt.Errorf("failed to initialize certificate manager: %w", err)
+	}
 	var err error
 	s.listener, err = tls.Listen("tcp", net.JoinHostPort(address, strconv.Itoa(int(k.config.Port))), &tls.Config{GetConfigForClient: s.tlsConfig})
 	if err != nil {

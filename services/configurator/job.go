@@ -207,6 +207,7 @@ func (j *job) ask(verb casementv1.Verb, request *casementv1.AgentRequest) (inbox
 	// Facts from an earlier command would hide what this one changed.
 	j.outcome.Facts, j.outcome.ClockSkew = result.GetFacts(), nil
 	j.outcome.RebootRequired, j.outcome.Log = result.GetRebootRequired(), result.GetLog()
+	j.outcome.LogTruncated = result.GetLogTruncated()
 	if result.GetFacts().GetTime() != nil {
 		j.outcome.ClockSkew = durationpb.New(answer.ClockSkew)
 	}

@@ -10,10 +10,7 @@ func (a *Applier) Enroll(request *casementv1.AgentRequest, checkConflicts func()
 	if a.State != nil {
 		return checkConflicts()
 	}
-	target := request.GetTarget()
-	a.State = &state.State{
-		HostID: target.GetHostId(), ClusterID: target.GetClusterId(), SMBIOSUUID: a.Info.SMBIOSUUID, Sequence: request.GetSequence(),
-	}
+	a.State = a.newState(request)
 	if err := checkConflicts(); err != nil {
 		return err
 	}
@@ -21,4 +18,11 @@ func (a *Applier) Enroll(request *casementv1.AgentRequest, checkConflicts func()
 		return err
 	}
 	return a.Save()
+}
+
+func (a *Applier) newState(request *casementv1.AgentRequest) *state.State {
+	target := request.GetTarget()
+	return &state.State{
+		HostID: target.GetHostId(), ClusterID: target.GetClusterId(), SMBIOSUUID: a.Info.SMBIOSUUID, Sequence: request.GetSequence(),
+	}
 }

@@ -14,7 +14,18 @@ import (
 )
 
 // Prune deletes old binaries and old agents. What is in use waits for the next activation.
-func (a *Applier) Prune(context.Context) error {
+func (a *Applier) Prune(ctx context.Context) error {
+	agents, _ := a.Disk.List(state.Agents)
+	for _, entry := range agents {
+		if !winpath.Equal(entry.Path, a.State.Agent) {
+			_ = a.Files.Remove(entry.Path) // Wrappers run the agent that started them.
+		}
+	}
+	return a.PruneBinaries(ctx)
+}
+
+// PruneBinaries keeps those of the active revision, the one before it and the one last staged.
+func (a *Applier) PruneBinaries(context.Context) error {
 	keep := slices.Concat(local.ComponentDirs(a.State.Active()), a.State.Previous, a.State.Staged)
 	old := slices.DeleteFunc(slices.Clone(a.State.Components), func(c *state.Component) bool { return local.HasPath(keep, c.Folder) })
 	for _, component := range old {
@@ -26,12 +37,6 @@ func (a *Applier) Prune(context.Context) error {
 	for _, component := range old {
 		if err := a.pruneComponent(component); err != nil {
 			a.Log.Info("old binaries stay for now", "directory", component.Folder, "cause", err)
-		}
-	}
-	agents, _ := a.Disk.List(state.Agents)
-	for _, entry := range agents {
-		if !winpath.Equal(entry.Path, a.State.Agent) {
-			_ = a.Files.Remove(entry.Path) // Wrappers run the agent that started them.
 		}
 	}
 	return a.Save()

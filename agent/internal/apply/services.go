@@ -122,6 +122,9 @@ func (a *Applier) StopWhere(ctx context.Context, also func(*casementv1.Service, 
 		if !outdated && !also(service, run) {
 			continue
 		}
+		if a.supervisor.CheckProgram(service) != nil {
+			continue // It could not be started again. It is still outdated when its binary is back.
+		}
 		if err := a.supervisor.Stop(ctx, service.GetName()); err != nil {
 			return err
 		}

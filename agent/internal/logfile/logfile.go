@@ -12,6 +12,7 @@ import (
 
 	"github.com/casement-project/casement/agent/host"
 	"github.com/casement-project/casement/agent/internal/disk"
+	"github.com/casement-project/casement/internal/hostfile"
 )
 
 // A log is rotated at MaxSize bytes, and Backups older files are kept as NAME.1, NAME.2 and so on.
@@ -85,21 +86,23 @@ func (w *Writer) rotate() bool {
 
 func backup(path string, n int) string { return fmt.Sprintf("%s.%d", path, n) }
 
-// Tail returns a log's last lines, in at most limit bytes, reaching into the newest backup.
-func Tail(d disk.Disk, path string, lines, limit int) ([]byte, error) {
-	text, err := end(d, path, limit)
+// Tail returns a log's last lines, reaching into the newest backup. It is truncated if they take more than limit bytes.
+func Tail(d disk.Disk, path string, lines, limit int) (tail []byte, truncated bool, err error) {
+	window := limit + 1
+	text, err := end(d, path, window)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if len(text) < limit && bytes.Count(text, []byte("\n")) < lines {
-		older, _ := end(d, backup(path, 1), limit-len(text))
+	if len(text) < window && bytes.Count(text, []byte("\n")) < lines {
+		older, _ := end(d, backup(path, 1), window-len(text))
 		text = append(older, text...)
 	}
 	start := len(bytes.TrimSuffix(text, []byte("\n")))
 	for ; lines > 0 && start >= 0; lines-- {
 		start = bytes.LastIndexByte(text[:start], '\n')
 	}
-	return text[min(start+1, len(text)):], nil
+	tail, truncated = hostfile.EndOfLog(text[min(start+1, len(text)):], limit)
+	return tail, truncated, nil
 }
 
 func end(d disk.Disk, path string, limit int) ([]byte, error) {

@@ -32,7 +32,7 @@ func fill(log *logfile.Writer, number int) {
 
 func wantTail(t *testing.T, files host.Files, path string, lines int, want string) {
 	t.Helper()
-	if got, err := logfile.Tail(disk.Disk{Files: files}, path, lines, 100); string(got) != want || err != nil {
+	if got, _, err := logfile.Tail(disk.Disk{Files: files}, path, lines, 100); string(got) != want || err != nil {
 		t.Errorf("%s ends in %q, want %q: %v", path, got, want, err)
 	}
 }

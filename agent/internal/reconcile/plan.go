@@ -13,6 +13,7 @@ func (r *Reconciler) Configure(ctx context.Context) error {
 		r.applier.EnsureFiles,
 		r.migration.MoveOver,
 		r.applier.PointKubeconfigs,
+		r.applier.DropUnusableCertificates,
 		r.applier.ReconcileRoots,
 		r.applier.EnsureServices,
 	)

@@ -50,6 +50,8 @@ type State struct {
 	CAChanged bool `json:"caChanged,omitempty"`
 	// Agent is the copy of the agent that services run.
 	Agent string `json:"agent,omitempty"`
+	// Rebuilt holds from when a lost state is made anew until an activation.
+	Rebuilt bool `json:"rebuilt,omitempty"`
 	// Removing holds from the start of a removal until an activation.
 	Removing bool  `json:"removing,omitempty"`
 	WMCO     *WMCO `json:"wmco,omitempty"`
@@ -135,6 +137,9 @@ func (p *Plan) UnmarshalJSON(data []byte) error {
 // Acting on part of a plan would undo the rest of it.
 var errNewerPlan = errors.New("holds a plan that this agent cannot read whole")
 
+// ErrDamaged means that the stored state is not one that any release wrote.
+var ErrDamaged = errors.New(Path + " is damaged")
+
 // Load returns nil if nothing is stored. What an ordinary user could have planted counts as nothing.
 func Load(d disk.Disk) (*State, error) {
 	if planted, err := Planted(d); planted || err != nil {
@@ -155,9 +160,9 @@ func Load(d disk.Disk) (*State, error) {
 	case errors.Is(err, errNewerPlan):
 		return nil, fmt.Errorf("%s %w: use the newer Casement that wrote it", Path, err)
 	case err != nil:
-		return nil, fmt.Errorf("%s is damaged: %w", Path, err)
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	case s.Format < 1 || s.HostID == "":
-		return nil, fmt.Errorf("%s is damaged: it lacks its format or host ID", Path)
+		return nil, fmt.Errorf("%w: it lacks its format or host ID", ErrDamaged)
 	}
 	s.savedPlan = s.Plan
 	s.saved, err = s.withoutPlan()

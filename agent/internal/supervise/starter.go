@@ -63,7 +63,7 @@ func (s *Supervisor) serviceFailed(x Unhealthy, when string, startErr error) err
 	if startErr != nil && !errors.Is(x.err, startErr) {
 		message += ": " + startErr.Error()
 	}
-	if tail, _ := logfile.Tail(s.Disk, x.service.GetLogPath(), 10, local.MaxMessage/2); len(tail) > 0 {
+	if tail, _, _ := logfile.Tail(s.Disk, x.service.GetLogPath(), 10, local.MaxMessage/2); len(tail) > 0 {
 		message += "; its log ends:\n" + strings.TrimSpace(string(tail))
 	}
 	return reason.ServiceFailed.Errorf("%s", message)
@@ -97,7 +97,20 @@ func (s *Starter) prerequisites(service *casementv1.Service, unhealthy []Unhealt
 			return fmt.Errorf("waits for %s", other.service.GetName())
 		}
 	}
+	if err := s.CheckProgram(service); err != nil {
+		return err
+	}
 	return s.preconditions.BeforeStart(s.State.Active(), service)
+}
+
+var errNoProgram = errors.New("has lost its binary")
+
+// CheckProgram fails if a service's binary is gone.
+func (s *Supervisor) CheckProgram(service *casementv1.Service) error {
+	if exists, err := s.Disk.Exists(service.GetProgram()); err == nil && !exists {
+		return fmt.Errorf("%w, %s", errNoProgram, service.GetProgram())
+	}
+	return nil
 }
 
 // Start reports whether it started the service.
@@ -149,6 +162,9 @@ func (s *Starter) await(ctx context.Context, timeout time.Duration, enough func(
 		unhealthy = s.Advance(context.WithoutCancel(ctx), func(name string) bool { return !spent(name) && !slices.Contains(later, name) })
 		unhealthy = slices.DeleteFunc(unhealthy, func(x Unhealthy) bool { return slices.Contains(later, x.service.GetName()) })
 		for _, x := range unhealthy {
+			if errors.Is(x.err, errNoProgram) {
+				return false, reason.NotStaged.Errorf("%s %w", x.service.GetName(), x.err)
+			}
 			if name := x.service.GetName(); spent(name) && errors.Is(x.err, ErrStopped) {
 				return false, s.serviceFailed(x, fmt.Sprintf("after %d starts", maxStarts), s.tried[name].err)
 			}

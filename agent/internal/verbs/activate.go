@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -52,14 +51,8 @@ func (c *call) checkActivation() error {
 	if c.State == nil {
 		return reason.NotStaged.Errorf("nothing has been staged on this host")
 	}
-	active := c.State.Active()
-	if c.request.GetKeepRevision() && plan.GetRevision() != active.GetRevision() {
-		return reason.RevisionMismatch.Errorf("the host runs revision %q, not %q", active.GetRevision(), plan.GetRevision())
-	}
-	for _, dir := range local.ComponentDirs(plan) {
-		if err := c.checkStaged(dir); err != nil {
-			return err
-		}
+	if err := c.checkRevision(plan); err != nil {
+		return err
 	}
 	if plan.GetLive() == nil {
 		plan.Live = c.State.Plan.GetLive()
@@ -70,19 +63,16 @@ func (c *call) checkActivation() error {
 	return c.checkFree(plan)
 }
 
-func (c *call) checkStaged(dir string) error {
-	component := local.FindComponent(c.State.Components, dir)
-	if component == nil || !component.Complete {
-		return reason.NotStaged.Errorf("%s has not been staged", dir)
-	}
-	for _, binary := range component.Binaries {
-		info, err := c.Files.Stat(binary.Path)
-		if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() != binary.Size {
-			return reason.NotStaged.Errorf("%s has been deleted or altered since it was staged", binary.Path)
-		}
-		if err != nil {
+// checkRevision asks for the binaries only if services must start from them, so that a lost one withholds no live change.
+func (c *call) checkRevision(plan *casementv1.Plan) error {
+	if c.request.GetKeepRevision() {
+		if err := c.checkRuns(plan); err != nil {
 			return err
 		}
+	}
+	switches := plan.GetRevision() != c.State.Active().GetRevision()
+	if switches || c.request.GetRestart() || c.request.GetJoinToken() != "" {
+		return c.applier.CheckStaged(plan)
 	}
 	return nil
 }
@@ -105,6 +95,7 @@ func (c *call) recordPlan(context.Context) error {
 	if !proto.Equal(plan, s.Active()) || binary != s.Agent {
 		s.Plan, s.Agent, s.Applied, s.Removing = state.Plan{Plan: plan}, binary, false, false
 	}
+	s.Rebuilt = false
 	return c.Save()
 }
 

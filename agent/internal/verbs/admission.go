@@ -30,8 +30,11 @@ func (c *call) admit(ctx context.Context, v verb) error {
 		return err
 	}
 	// The lock's last holder may have changed anything.
-	if err := c.identify(target); err != nil || !v.ordered || c.State == nil {
+	if err := c.identify(target); err != nil || !v.ordered {
 		return err
+	}
+	if c.State == nil {
+		return c.checkStateKept(v)
 	}
 	if sequence := c.request.GetSequence(); sequence < c.State.Sequence {
 		return reason.StaleRequest.Errorf("request %d is older than request %d, which this host has seen", sequence, c.State.Sequence)
@@ -60,7 +63,7 @@ func (c *call) lock(ctx context.Context) error {
 
 // identify reads the host, and fails unless it is the target.
 func (c *call) identify(target *casementv1.Identity) error {
-	if err := c.Load(); err != nil || target == nil {
+	if err := c.load(); err != nil || target == nil {
 		return err
 	}
 	if local.Differs(target.GetSmbiosUuid(), c.Info.SMBIOSUUID) {

@@ -7,11 +7,18 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/casement-project/casement/agent/internal/local"
+	"github.com/casement-project/casement/agent/internal/state"
 	"github.com/casement-project/casement/agent/winpath"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// facts describes the host as Load found it.
+const (
+	maxMissingFiles = 8
+	// fullBelow is the free space under which a drive counts as full. A kubelet.exe no longer fits.
+	fullBelow = 64 << 20
+)
+
+// facts describes the host as load found it.
 func (c *call) facts(ctx context.Context) *casementv1.Facts {
 	info := c.Info
 	facts := &casementv1.Facts{
@@ -24,6 +31,10 @@ func (c *call) facts(ctx context.Context) *casementv1.Facts {
 		facts.Stored = &casementv1.Identity{HostId: s.HostID, ClusterId: s.ClusterID, SmbiosUuid: s.SMBIOSUUID}
 		facts.Sequence, facts.RepairCount, facts.Repairs = s.Sequence, s.RepairCount, s.Repairs
 	}
+	facts.StateLost = c.stateLost || c.State != nil && c.State.Rebuilt
+	if plan := c.State.Active(); plan != nil {
+		facts.MissingFiles, facts.FullDrive = c.missingFiles(plan), c.fullDrive(plan)
+	}
 	facts.Migration = c.migration.Phase()
 	if plan := cmp.Or(c.State.Active(), c.State.Inherited()); plan != nil {
 		c.addPlanFacts(facts, plan)
@@ -35,6 +46,32 @@ func (c *call) facts(ctx context.Context) *casementv1.Facts {
 	}
 	facts.Time = timestamppb.New(c.System.Now())
 	return facts
+}
+
+func (c *call) missingFiles(plan *casementv1.Plan) []string {
+	missing, _ := c.applier.MissingBinaries(plan)
+	// Services run the agent's copy. Staging puts this agent's back; an earlier one's shows as outdated.
+	if own, _ := c.applier.OwnCopy(); winpath.Equal(own, c.State.Agent) {
+		if exists, err := c.Disk.Exists(own); err == nil && !exists {
+			missing = append(missing, own)
+		}
+	}
+	return missing[:min(len(missing), maxMissingFiles)]
+}
+
+func (c *call) fullDrive(plan *casementv1.Plan) string {
+	drives := []string{state.Home[:len("C:")]}
+	for _, dir := range plan.GetFolders() {
+		if drive := dir.GetPath()[:len("C:")]; !local.HasName(drives, drive) {
+			drives = append(drives, drive)
+		}
+	}
+	for _, drive := range drives {
+		if free, err := c.Files.FreeBytes(drive + `\`); err == nil && free < fullBelow {
+			return drive
+		}
+	}
+	return ""
 }
 
 func (c *call) addPlanFacts(facts *casementv1.Facts, plan *casementv1.Plan) {

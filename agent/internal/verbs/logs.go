@@ -32,6 +32,6 @@ func (c *call) logs(context.Context) (err error) {
 		return fmt.Errorf("this host has no service %q; it has %s", query.GetService(), strings.Join(known, ", "))
 	}
 	lines := min(cmp.Or(query.GetLines(), defaultLogLines), hostfile.MaxLog)
-	c.result.Log, err = logfile.Tail(c.Disk, path, int(lines), hostfile.MaxLog)
+	c.result.Log, c.result.LogTruncated, err = logfile.Tail(c.Disk, path, int(lines), hostfile.MaxLog)
 	return err
 }

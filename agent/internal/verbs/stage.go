@@ -21,6 +21,7 @@ func (c *call) stage(ctx context.Context) error {
 		return err
 	}
 	return local.RunSteps(ctx,
+		c.rebuildState,
 		func(context.Context) error {
 			return c.applier.Enroll(c.request, func() error { return c.checkFree(plan) })
 		},
@@ -29,6 +30,7 @@ func (c *call) stage(ctx context.Context) error {
 			return c.applier.ExclusionList().Ensure(ctx, plan.GetDefenderExclusions())
 		},
 		func(context.Context) error { return c.stageComponents(components) },
+		c.applier.PruneBinaries,
 		c.prepare,
 		c.rename,
 	)
@@ -37,7 +39,10 @@ func (c *call) stage(ctx context.Context) error {
 // stageComponents journals the binaries, puts in place those that it can, and lists the others as missing.
 func (c *call) stageComponents(components []*state.Component) error {
 	var binaries []state.Binary
-	c.State.Staged = local.ComponentDirs(c.request.GetPlan())
+	// Sending the active revision's files again must not cost the host those of the next one.
+	if plan := c.request.GetPlan(); plan.GetRevision() != c.State.Active().GetRevision() {
+		c.State.Staged = local.ComponentDirs(plan)
+	}
 	for _, component := range components {
 		binaries = append(binaries, component.Binaries...)
 		known := local.FindComponent(c.State.Components, component.Folder)
@@ -83,8 +88,11 @@ func (c *call) prepare(ctx context.Context) (err error) {
 
 // checkFree finds what stands in a plan's way, and changes nothing.
 func (c *call) checkFree(plan *casementv1.Plan) error {
-	if err := c.network.CheckFree(plan); err != nil {
-		return err
+	// A rebuilt state has no plan by which to know the host's pod network for Casement's own.
+	if !c.State.Rebuilt {
+		if err := c.network.CheckFree(plan); err != nil {
+			return err
+		}
 	}
 	return c.applier.CheckConflicts(plan)
 }

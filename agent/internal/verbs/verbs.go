@@ -29,6 +29,8 @@ type verb struct {
 	run func(*call, context.Context) error
 	// locks takes the host lock. ordered also needs a target, and refuses an old sequence number.
 	locks, ordered bool
+	// afterStage answers NotStaged on a host with no state, also if it had one.
+	afterStage bool
 }
 
 var verbs = map[string]verb{
@@ -36,8 +38,8 @@ var verbs = map[string]verb{
 	"logs":     {run: (*call).logs},
 	"keys":     {run: (*call).keys, locks: true},
 	"stage":    {run: (*call).stage, locks: true, ordered: true},
-	"activate": {run: (*call).activate, locks: true, ordered: true},
-	"reboot":   {run: (*call).reboot, locks: true, ordered: true},
+	"activate": {run: (*call).activate, locks: true, ordered: true, afterStage: true},
+	"reboot":   {run: (*call).reboot, locks: true, ordered: true, afterStage: true},
 	"remove":   {run: (*call).remove, locks: true, ordered: true},
 	"secure":   {run: (*call).secure, locks: true, ordered: true},
 	"finish":   {run: (*call).finish, locks: true, ordered: true},
@@ -58,6 +60,8 @@ type call struct {
 	result  *casementv1.AgentResult
 	checks  *casementv1.CheckResults
 	unlock  func()
+	// stateLost is true if the host had a state, and it is damaged or gone.
+	stateLost bool
 	// last, if set, runs after the result is on disk.
 	last func() error
 }
@@ -143,7 +147,7 @@ func (c *call) execute(ctx context.Context, word string) (err error) {
 // report writes the result. It returns the failure that it reported, or that kept it from reporting.
 func (c *call) report(ctx context.Context, path string, failure error) error {
 	// Facts come from the disk, not from what a failed verb meant to save.
-	if err := c.Load(); failure == nil {
+	if err := c.load(); failure == nil {
 		failure = err
 	}
 	c.result.Facts = c.facts(ctx)

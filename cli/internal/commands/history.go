@@ -13,6 +13,8 @@ import (
 
 	"github.com/casement-project/casement/cli/internal/connect"
 	"github.com/casement-project/casement/cli/internal/view"
+	"github.com/casement-project/casement/internal/hostfile"
+	"github.com/casement-project/casement/internal/plan/part"
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
@@ -136,7 +138,7 @@ SERVICE is kubelet, containerd, casement-agent or another that Casement runs.`,
 			return firstOnly(g.completeHosts)(cmd, args, prefix)
 		},
 	}
-	lines := cmd.Flags().Uint32("tail", 100, "how many lines")
+	lines := cmd.Flags().Uint32("tail", 100, "how many lines, up to 256 KiB of them")
 	timeout := cmd.Flags().Duration("timeout", time.Minute, "how long to wait for the host")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return g.call(cmd, toAskAdmin, func(ctx context.Context, c *connect.Client) error {
@@ -145,6 +147,10 @@ SERVICE is kubelet, containerd, casement-agent or another that Casement runs.`,
 			log, err := c.GetLog(ctx, &casementv1.GetLogRequest{Host: args[0], Service: args[1], Lines: *lines})
 			if err == nil {
 				_, err = io.WriteString(cmd.OutOrStdout(), text.Block(log.GetText()))
+			}
+			if log.GetTruncated() {
+				cmd.PrintErrf("Warning: earlier lines are left out, since the last %d take more than %d KiB. The whole log is on the host, in %s.\n",
+					*lines, hostfile.MaxLog>>10, part.LogDir)
 			}
 			return err
 		})

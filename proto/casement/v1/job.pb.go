@@ -543,7 +543,9 @@ type Outcome struct {
 	BytesSent    int64  `protobuf:"varint,12,opt,name=bytes_sent,json=bytesSent,proto3" json:"bytes_sent,omitempty"`
 	Commands     uint32 `protobuf:"varint,13,opt,name=commands,proto3" json:"commands,omitempty"`
 	// Only in an ad-hoc job's outcome.
-	Log           []byte `protobuf:"bytes,14,opt,name=log,proto3" json:"log,omitempty"`
+	Log []byte `protobuf:"bytes,14,opt,name=log,proto3" json:"log,omitempty"`
+	// The lines that were asked for do not fit, so log holds only the last of them.
+	LogTruncated  bool `protobuf:"varint,15,opt,name=log_truncated,json=logTruncated,proto3" json:"log_truncated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -674,6 +676,13 @@ func (x *Outcome) GetLog() []byte {
 		return x.Log
 	}
 	return nil
+}
+
+func (x *Outcome) GetLogTruncated() bool {
+	if x != nil {
+		return x.LogTruncated
+	}
+	return false
 }
 
 // ReportResponse acknowledges an ad-hoc job's Outcome.
@@ -895,7 +904,7 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"\atimeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x120\n" +
 	"\x14grace_period_seconds\x18\x04 \x01(\x05R\x12gracePeriodSeconds\x121\n" +
 	"\x15delete_empty_dir_data\x18\x05 \x01(\bR\x12deleteEmptyDirData\x120\n" +
-	"\x14evict_unmanaged_pods\x18\x06 \x01(\bR\x12evictUnmanagedPods\"\xf8\x03\n" +
+	"\x14evict_unmanaged_pods\x18\x06 \x01(\bR\x12evictUnmanagedPods\"\x9d\x04\n" +
 	"\aOutcome\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12%\n" +
@@ -913,7 +922,8 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"\n" +
 	"bytes_sent\x18\f \x01(\x03R\tbytesSent\x12\x1a\n" +
 	"\bcommands\x18\r \x01(\rR\bcommands\x12\x10\n" +
-	"\x03log\x18\x0e \x01(\fR\x03log\"\x10\n" +
+	"\x03log\x18\x0e \x01(\fR\x03log\x12#\n" +
+	"\rlog_truncated\x18\x0f \x01(\bR\flogTruncated\"\x10\n" +
 	"\x0eReportResponse\"\xb5\x01\n" +
 	"\x10AuthorizeRequest\x12\x1b\n" +
 	"\tnode_name\x18\x01 \x01(\tR\bnodeName\x12#\n" +

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -54,21 +55,25 @@ func ParseResult(data []byte) (*casementv1.AgentResult, error) {
 		}
 		failure.Message = cmp.Or(text.Line(failure.GetMessage(), maxMessage), "the agent gave no cause")
 	}
-	result.Log = cleanLog(result.GetLog())
+	cleanLog(result)
 	return result, nil
 }
 
-func cleanLog(log []byte) []byte {
-	if len(log) == 0 {
-		return nil
+// cleanLog cuts the log again, since what replaces a control character is longer.
+func cleanLog(result *casementv1.AgentResult) {
+	if len(result.GetLog()) == 0 {
+		return
 	}
-	clean := text.Block(string(log))
-	return []byte(strings.ToValidUTF8(clean[max(len(clean)-hostfile.MaxLog, 0):], ""))
+	end, truncated := hostfile.EndOfLog([]byte(text.Block(string(result.GetLog()))), hostfile.MaxLog)
+	result.Log = bytes.ToValidUTF8(end, nil)
+	result.LogTruncated = result.GetLogTruncated() || truncated
 }
 
 func cleanFacts(f *casementv1.Facts) {
 	f.HealthMessage = text.Line(f.GetHealthMessage(), maxMessage)
 	f.Repairs = cleanLines(f.GetRepairs()[max(len(f.GetRepairs())-maxList, 0):])
+	f.MissingFiles = cleanLines(f.GetMissingFiles()[:min(len(f.GetMissingFiles()), maxList)])
+	f.FullDrive = text.Line(f.GetFullDrive(), maxName)
 	if c := f.GetChecks(); c != nil {
 		c.DataRootError = text.Line(c.GetDataRootError(), maxNote)
 		c.NodeNameError = text.Line(c.GetNodeNameError(), maxNote)

@@ -66,7 +66,7 @@ func (s *server) GetLog(ctx context.Context, r *casementv1.GetLogRequest) (*case
 		}
 		return nil, status.Errorf(code, "%s: %s", h.Name, text.Line(f.GetMessage(), maxMessage))
 	}
-	return &casementv1.GetLogResponse{Text: text.Block(string(outcome.GetLog()))}, nil
+	return &casementv1.GetLogResponse{Text: text.Block(string(outcome.GetLog())), Truncated: outcome.GetLogTruncated()}, nil
 }
 
 // CheckHost probes a machine and evaluates it as a join would, recording nothing.
