@@ -22,6 +22,16 @@ func (g *rig) memoryOf(service lab.Service) (now, peak float64, err error) {
 	return float64(status.VmRSS) / mebibyte, float64(status.VmHWM) / mebibyte, err
 }
 
+// cpuOf returns the CPU time so far of a service's first replica, in seconds.
+func (g *rig) cpuOf(service lab.Service) (float64, error) {
+	process, err := procfs.NewProc(g.Replicas(service)[0].PID())
+	if err != nil {
+		return 0, err
+	}
+	stat, err := process.Stat()
+	return stat.CPUTime(), err
+}
+
 // cpuSeconds returns the CPU time so far of each of the lab's binaries. This process holds the hosts, etcd and NATS.
 func cpuSeconds() (map[string]float64, error) {
 	processes, err := procfs.AllProcs()

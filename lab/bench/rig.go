@@ -28,8 +28,12 @@ type rig struct {
 }
 
 // inLab runs measure in a new lab whose configurators have these flags.
-func inLab(ctx context.Context, o Options, kind lab.Kind, flags []string, measure func(*rig) error) (err error) {
-	options := lab.Options{Kind: kind, RTT: o.RTT, Flags: map[lab.Service][]string{lab.Configurator: flags}}
+func inLab(ctx context.Context, o Options, kind lab.Kind, flags []string, measure func(*rig) error) error {
+	return inLabWith(ctx, o, lab.Options{Kind: kind, Flags: map[lab.Service][]string{lab.Configurator: flags}}, measure)
+}
+
+func inLabWith(ctx context.Context, o Options, options lab.Options, measure func(*rig) error) (err error) {
+	options.RTT = o.RTT
 	if o.Keep != "" {
 		if err := os.MkdirAll(o.Keep, 0o755); err != nil {
 			return err

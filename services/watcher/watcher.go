@@ -138,7 +138,7 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 	events.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: clientset.CoreV1().Events("")})
 
 	options := controller.Options{
-		Client: c, JetStream: js, AdHoc: adHoc, Log: deps.Log, Metrics: meters,
+		Kube: deps.Kube, Client: c, JetStream: js, AdHoc: adHoc, Log: deps.Log, Metrics: meters,
 		Events: events.NewRecorder(c.Scheme(), corev1.EventSource{Component: "casement-watcher"}),
 		Cluster: &cluster.Reader{
 			API:     cluster.API{Client: c, Discovery: clientset.Discovery(), Namespace: config.Namespace, Settings: config.clusterSettings()},

@@ -2,15 +2,11 @@
 package cache
 
 import (
-	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -26,7 +22,7 @@ type Options[T Object] struct {
 	Name      string
 	// Trim drops what the watcher never reads, to save memory.
 	Trim func(T)
-	// Changed is called for each change; before or after is nil when the object comes or goes.
+	// Changed is called when a read would give another version; before or after is nil when the object comes or goes.
 	Changed func(before, after T)
 }
 
@@ -35,11 +31,14 @@ const overlayLife = 30 * time.Second
 
 // Cache holds objects by name. They are shared: copy one before changing it.
 type Cache[T Object] struct {
-	client   client.Client
-	informer toolscache.SharedIndexInformer
-	options  Options[T]
+	client  client.Client
+	example T
+	options Options[T]
+	// synced is closed when the first list has arrived.
+	synced chan struct{}
 
 	mu      sync.Mutex
+	watched map[string]T
 	written map[string]write[T]
 }
 
@@ -51,44 +50,11 @@ type write[T Object] struct {
 	expires  time.Time
 }
 
-// Start watches until ctx ends. example and list are empty values of the object's and its list's types.
-func Start[T Object](ctx context.Context, c client.WithWatch, example T, list client.ObjectList, o Options[T]) *Cache[T] {
-	narrow := func(raw metav1.ListOptions) (client.ObjectList, *client.ListOptions) {
-		if o.Name != "" {
-			raw.FieldSelector = "metadata.name=" + o.Name
-		}
-		options := &client.ListOptions{Namespace: o.Namespace, Raw: &raw, Limit: raw.Limit, Continue: raw.Continue}
-		return list.DeepCopyObject().(client.ObjectList), options
+func newCache[T Object](c client.Client, example T, o Options[T]) *Cache[T] {
+	return &Cache[T]{
+		client: c, example: example, options: o, synced: make(chan struct{}), watched: map[string]T{}, written: map[string]write[T]{},
 	}
-	m := &Cache[T]{client: c, options: o, written: map[string]write[T]{}}
-	m.informer = toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, raw metav1.ListOptions) (runtime.Object, error) {
-			into, options := narrow(raw)
-			return into, c.List(ctx, into, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
-			into, options := narrow(raw)
-			return c.Watch(ctx, into, options)
-		},
-	}, example, 0, nil)
-	// Both calls fail only on an informer that has been started.
-	_ = m.informer.SetTransform(func(item any) (any, error) {
-		if object, ok := item.(T); ok {
-			m.trim(object)
-		}
-		return item, nil
-	})
-	_, _ = m.informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(after any) { m.changed(nil, after) },
-		UpdateFunc: m.changed,
-		DeleteFunc: func(before any) { m.changed(before, nil) },
-	})
-	go m.informer.RunWithContext(ctx)
-	return m
 }
-
-// Synced reports whether the first list has arrived.
-func (m *Cache[T]) Synced() bool { return m.informer.HasSynced() }
 
 // Get returns nil for a missing object.
 func (m *Cache[T]) Get(name string) T {
@@ -97,15 +63,11 @@ func (m *Cache[T]) Get(name string) T {
 	return m.current(name)
 }
 
-// All returns every object by name.
+// All returns every object by name, in a map that is the caller's.
 func (m *Cache[T]) All() map[string]T {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	items := m.informer.GetStore().List()
-	all := make(map[string]T, len(items))
-	for _, item := range items {
-		all[item.(T).GetName()] = item.(T)
-	}
+	all := maps.Clone(m.watched)
 	var none T
 	for name := range m.written {
 		if all[name] = m.current(name); all[name] == none {
@@ -113,6 +75,25 @@ func (m *Cache[T]) All() map[string]T {
 		}
 	}
 	return all
+}
+
+func (m *Cache[T]) current(name string) T {
+	watched := m.watched[name]
+	if w, ok := m.written[name]; ok && slices.Contains(w.replaced, versionOf(watched)) && time.Now().Before(w.expires) {
+		return w.object
+	}
+	delete(m.written, name)
+	return watched
+}
+
+// saw records what the watch has brought. object is nil for a deletion.
+func (m *Cache[T]) saw(name string, object T) {
+	m.change(name, func() {
+		var none T
+		if m.watched[name] = object; object == none {
+			delete(m.watched, name)
+		}
+	})
 }
 
 // wrote records a write that was conditional on before's version. before is nil for a creation, after for a deletion.
@@ -123,44 +104,32 @@ func (m *Cache[T]) wrote(before, after T) {
 		named = after
 		m.trim(after)
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	w := m.written[named.GetName()]
-	m.written[named.GetName()] = write[T]{
-		object:   after,
-		replaced: append(w.replaced, versionOf(before)),
-		expires:  time.Now().Add(overlayLife),
-	}
+	name := named.GetName()
+	m.change(name, func() {
+		m.written[name] = write[T]{
+			object:   after,
+			replaced: append(m.written[name].replaced, versionOf(before)),
+			expires:  time.Now().Add(overlayLife),
+		}
+	})
 }
 
-func (m *Cache[T]) current(name string) T {
-	item, _, _ := m.informer.GetStore().GetByKey(toolscache.NewObjectName(m.options.Namespace, name).String())
-	watched, _ := item.(T)
-	if w, ok := m.written[name]; ok && slices.Contains(w.replaced, versionOf(watched)) && time.Now().Before(w.expires) {
-		return w.object
+// change reports a write once, whether its answer or its watch event comes first.
+func (m *Cache[T]) change(name string, edit func()) {
+	m.mu.Lock()
+	before := m.current(name)
+	edit()
+	after := m.current(name)
+	m.mu.Unlock()
+	if m.options.Changed != nil && versionOf(before) != versionOf(after) {
+		m.options.Changed(before, after)
 	}
-	delete(m.written, name)
-	return watched
 }
 
 func (m *Cache[T]) trim(object T) {
 	object.SetManagedFields(nil)
 	if m.options.Trim != nil {
 		m.options.Trim(object)
-	}
-}
-
-func (m *Cache[T]) changed(beforeItem, afterItem any) {
-	if gone, ok := beforeItem.(toolscache.DeletedFinalStateUnknown); ok {
-		beforeItem = gone.Obj
-	}
-	before, _ := beforeItem.(T)
-	after, exists := afterItem.(T)
-	if exists {
-		m.Get(after.GetName()) // Drops a write that the watch has caught up with.
-	}
-	if m.options.Changed != nil {
-		m.options.Changed(before, after)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -47,11 +46,9 @@ func play(t *testing.T, c *Cache[*corev1.Node], api *server, event string) (err 
 	*api = server{version: version}
 	switch verb {
 	case "watch":
-		err = c.informer.GetStore().Update(node(version))
-		c.changed(nil, node(version))
+		c.saw("win", node(version))
 	case "watch-deletion":
-		err = c.informer.GetStore().Delete(node(""))
-		c.changed(node(""), nil)
+		c.saw("win", nil)
 	case "create":
 		err = c.Create(t.Context(), node(""))
 	case "patch":
@@ -91,11 +88,7 @@ func TestAReadShowsTheWatchersOwnWritesUntilTheWatchPassesThem(t *testing.T) {
 		"the watch never brings the write":  {"watch 1, patch 2, expire", "1"},
 	} {
 		api := new(server)
-		c := &Cache[*corev1.Node]{
-			client:   api,
-			informer: toolscache.NewSharedIndexInformer(&toolscache.ListWatch{}, node(""), 0, nil),
-			written:  map[string]write[*corev1.Node]{},
-		}
+		c := newCache(api, node(""), Options[*corev1.Node]{})
 		for event := range strings.SplitSeq(test.events, ", ") {
 			if err := play(t, c, api, event); err != nil {
 				t.Fatalf("%s: %s: %v", name, event, err)
@@ -105,5 +98,20 @@ func TestAReadShowsTheWatchersOwnWritesUntilTheWatchPassesThem(t *testing.T) {
 		if got := versionOf(c.Get("win")); got != test.want || versionOf(listed) != test.want || isListed != (test.want != "") {
 			t.Errorf("%s: Get has version %q and All has %q (listed: %t), want %q", name, got, versionOf(listed), isListed, test.want)
 		}
+	}
+}
+
+func TestAWriteIsReportedOnce(t *testing.T) {
+	api, reported := new(server), ""
+	c := newCache(api, node(""), Options[*corev1.Node]{Changed: func(before, after *corev1.Node) {
+		reported += versionOf(before) + ">" + versionOf(after) + " "
+	}})
+	for event := range strings.SplitSeq("watch 1, patch 2, patch 3, watch 2, watch 3, watch 4, delete, watch-deletion", ", ") {
+		if err := play(t, c, api, event); err != nil {
+			t.Fatalf("%s: %v", event, err)
+		}
+	}
+	if want := ">1 1>2 2>3 3>4 4> "; reported != want {
+		t.Errorf("got %q, want %q", reported, want)
 	}
 }

@@ -10,27 +10,26 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
-	"github.com/casement-project/casement/internal/bus"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/migration"
 )
 
 // announceHost tells of what a status write changed. A wait is told once, when it begins.
-func (r *reconciler) announceHost(before, after *v1alpha1.WindowsHost) {
+func (c *Controller) announceHost(before, after *v1alpha1.WindowsHost) {
 	was, is := transitionOf(before), transitionOf(after)
 	sameState := was.GetPhase() == is.GetPhase() && was.GetReason() == is.GetReason()
 	if !sameState {
-		r.kubeEvent(after, after.Status.Reason, is.GetPhase(), cmp.Or(is.GetMessage(), "node "+is.GetNodeName()+" is "+is.GetPhase()))
+		c.kubeEvent(after, after.Status.Reason, is.GetPhase(), cmp.Or(is.GetMessage(), "node "+is.GetNodeName()+" is "+is.GetPhase()))
 	}
 	if !sameState || was.GetTask() != is.GetTask() || was.GetStep() != is.GetStep() {
 		line := summary(is.GetPhase(), is.GetReason(), is.GetMessage())
-		r.tell(after, line, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
+		c.tell(after, line, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
 	}
 	for action, value := range after.Status.Handled {
 		if _, known := before.Status.Handled[action]; !known {
 			name := strings.TrimPrefix(string(action), "casement.dev/")
 			result := cmp.Or(migration.ActionResult(action, &after.Status), "carried out")
-			r.tell(after, result+": "+name, &casementv1.Event{
+			c.tell(after, result+": "+name, &casementv1.Event{
 				Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}},
 			})
 		}
@@ -38,35 +37,35 @@ func (r *reconciler) announceHost(before, after *v1alpha1.WindowsHost) {
 	if old, f := before.Status.Facts, after.Status.Facts; old != nil && f != nil && f.RepairCount > old.RepairCount {
 		fresh := f.Repairs[len(f.Repairs)-int(min(f.RepairCount-old.RepairCount, int64(len(f.Repairs)))):]
 		message := "the agent repaired drift: " + strings.Join(fresh, "; ")
-		r.Events.Event(after, corev1.EventTypeWarning, "Repaired", message)
+		c.Events.Event(after, corev1.EventTypeWarning, "Repaired", message)
 		is.Message = message
-		r.tell(after, message, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
+		c.tell(after, message, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: is}})
 	}
 }
 
-func (r *reconciler) announceGone(h *v1alpha1.WindowsHost, nodeDeleted bool) {
+func (c *Controller) announceGone(h *v1alpha1.WindowsHost, nodeDeleted bool) {
 	message := "the entry is gone; no Node was deleted"
 	if nodeDeleted {
 		message = "node " + h.Status.NodeName + " is removed"
 	}
-	r.Events.Event(h, corev1.EventTypeNormal, "Removed", message)
+	c.Events.Event(h, corev1.EventTypeNormal, "Removed", message)
 	gone := &casementv1.Transition{Phase: "Removed", Message: message, NodeName: h.Status.NodeName}
-	r.tell(h, "Removed: "+message, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: gone}})
+	c.tell(h, "Removed: "+message, &casementv1.Event{Body: &casementv1.Event_Transition{Transition: gone}})
 }
 
-func (r *reconciler) announcePool(before, after *v1alpha1.WindowsPool) {
+func (c *Controller) announcePool(before, after *v1alpha1.WindowsPool) {
 	was, is := before.Status, after.Status
 	if was.Reason == is.Reason && was.Revision == is.Revision && was.Updated == is.Updated {
 		return
 	}
 	message := cmp.Or(is.Message, fmt.Sprintf("%d of %d hosts run revision %s", is.Updated, is.Hosts, is.Revision))
 	if was.Reason != is.Reason {
-		r.kubeEvent(after, is.Reason, "Settled", message)
+		c.kubeEvent(after, is.Reason, "Settled", message)
 	}
 	rollout := &casementv1.Rollout{
 		Revision: is.Revision, Reason: string(is.Reason), Message: is.Message, Hosts: is.Hosts, Updated: is.Updated,
 	}
-	r.publishEvent(&casementv1.Event{
+	c.publishEvent(&casementv1.Event{
 		Pool:    after.Name,
 		Summary: summary(string(is.Reason), "", message),
 		Body:    &casementv1.Event_Rollout{Rollout: rollout},
@@ -100,24 +99,22 @@ func summary(state, why, message string) string {
 	return state + ": " + message
 }
 
-func (r *reconciler) kubeEvent(object runtime.Object, why reason.Code, otherwise, message string) {
+func (c *Controller) kubeEvent(object runtime.Object, why reason.Code, otherwise, message string) {
 	kind := corev1.EventTypeNormal
 	if why != "" && why.Class() != reason.Waiting {
 		kind = corev1.EventTypeWarning
 	}
-	r.Events.Event(object, kind, cmp.Or(string(why), otherwise), message)
+	c.Events.Event(object, kind, cmp.Or(string(why), otherwise), message)
 }
 
-func (r *reconciler) tell(h *v1alpha1.WindowsHost, summary string, e *casementv1.Event) {
+func (c *Controller) tell(h *v1alpha1.WindowsHost, summary string, e *casementv1.Event) {
 	e.Host = h.Name
 	e.Pool = h.PoolName()
 	e.Summary = summary
-	r.publishEvent(e)
+	c.publishEvent(e)
 }
 
-func (r *reconciler) publishEvent(e *casementv1.Event) {
-	r.Log.Info(e.GetSummary(), "host", e.GetHost(), "pool", e.GetPool())
-	if err := bus.Announce(r.JetStream.Conn(), bus.Watcher, e); err != nil {
-		r.Log.Debug("event not published", "error", err)
-	}
+func (c *Controller) publishEvent(e *casementv1.Event) {
+	c.Log.Info(e.GetSummary(), "host", e.GetHost(), "pool", e.GetPool())
+	c.Announce(e)
 }

@@ -2,8 +2,6 @@ package controller
 
 import (
 	"context"
-	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -11,47 +9,71 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
-	"github.com/casement-project/casement/services/watcher/internal/nodes"
+	"github.com/casement-project/casement/services/watcher/internal/source"
+	"github.com/casement-project/casement/services/watcher/internal/source/configmap"
+	"github.com/casement-project/casement/services/watcher/internal/source/direct"
+	"github.com/casement-project/casement/services/watcher/internal/source/machineapi"
 )
 
-// watch starts the caches, and returns once all are filled.
-func (r *reconciler) watch(ctx context.Context) (err error) {
-	r.awaited.Store(&map[string]bool{})
-	r.hosts = cache.Start(ctx, r.Client, &v1alpha1.WindowsHost{}, &v1alpha1.WindowsHostList{},
-		cache.Options[*v1alpha1.WindowsHost]{Changed: cache.Notifying[*v1alpha1.WindowsHost](r.stale)})
-	r.pools = cache.Start(ctx, r.Client, &v1alpha1.WindowsPool{}, &v1alpha1.WindowsPoolList{},
-		cache.Options[*v1alpha1.WindowsPool]{Changed: cache.Notifying[*v1alpha1.WindowsPool](r.stale)})
-	r.nodes = cache.Start(ctx, r.Client, &corev1.Node{}, &corev1.NodeList{},
-		cache.Options[*corev1.Node]{Trim: trimNode, Changed: r.nodeChanged})
-	r.leases = cache.Start(ctx, r.Client, &coordinationv1.Lease{}, &coordinationv1.LeaseList{},
-		cache.Options[*coordinationv1.Lease]{Namespace: corev1.NamespaceNodeLease, Trim: trimLease, Changed: r.leaseChanged})
-	r.secrets = cache.Start(ctx, r.Client, &corev1.Secret{}, &corev1.SecretList{},
-		cache.Options[*corev1.Secret]{Namespace: r.Namespace, Trim: trimSecret, Changed: cache.Notifying[*corev1.Secret](r.stale)})
-	r.instances = cache.Start(ctx, r.Client, &corev1.ConfigMap{}, &corev1.ConfigMapList{},
-		cache.Options[*corev1.ConfigMap]{
-			Namespace: r.Namespace, Name: v1alpha1.InstancesConfigMap, Changed: cache.Notifying[*corev1.ConfigMap](r.stale),
-		})
-
-	if r.cluster, err = r.Cluster.Track(ctx, r.Log, r.stale.Notify); err != nil {
+// watch gives the controller its caches and sources, and returns once the caches are filled.
+func (l *leader) watch(ctx context.Context) error {
+	c, conn := l.controller, cache.Connection{Config: l.Kube, Client: l.Client, Log: l.Log}
+	hosts := cache.Start(ctx, conn, &v1alpha1.WindowsHost{}, cache.Options[*v1alpha1.WindowsHost]{
+		Changed: func(before, after *v1alpha1.WindowsHost) {
+			c.HostChanged(before, after)
+			l.probesDue.Notify()
+		},
+	})
+	pools := cache.Start(ctx, conn, &v1alpha1.WindowsPool{}, cache.Options[*v1alpha1.WindowsPool]{Changed: c.PoolChanged})
+	nodes := cache.Start(ctx, conn, &corev1.Node{}, cache.Options[*corev1.Node]{Trim: trimNode, Changed: c.NodeChanged})
+	leases := cache.Start(ctx, conn, &coordinationv1.Lease{}, cache.Options[*coordinationv1.Lease]{
+		Namespace: corev1.NamespaceNodeLease, Trim: trimLease, Changed: c.LeaseChanged,
+	})
+	secrets := cache.Start(ctx, conn, &corev1.Secret{}, cache.Options[*corev1.Secret]{
+		Namespace: l.Namespace, Trim: trimSecret,
+		Changed: func(before, after *corev1.Secret) {
+			c.SecretChanged(before, after)
+			l.probesDue.Notify()
+		},
+	})
+	instances := cache.Start(ctx, conn, &corev1.ConfigMap{}, cache.Options[*corev1.ConfigMap]{
+		Namespace: l.Namespace, Name: v1alpha1.InstancesConfigMap,
+		Changed: func(_, _ *corev1.ConfigMap) { c.SourceChanged(v1alpha1.SourceConfigMap) },
+	})
+	cluster, err := l.Cluster.Track(ctx, l.Log, c.ClusterChanged)
+	if err != nil {
 		return err
 	}
-	return cache.AwaitSync(ctx, r.hosts.Synced, r.pools.Synced, r.nodes.Synced, r.leases.Synced, r.secrets.Synced, r.instances.Synced)
+
+	c.Hosts = hosts
+	c.Pools = pools
+	c.Nodes = nodes
+	c.Leases = leases
+	c.Secrets = secrets
+	c.Cluster = cluster.Get
+	c.Sources = l.newSources(ctx, conn, instances)
+	return cache.AwaitSync(ctx, hosts.Synced(), pools.Synced(), nodes.Synced(), leases.Synced(), secrets.Synced(), instances.Synced())
 }
 
-// nodeChanged lets mere heartbeats pass, unless a task waits for one.
-func (r *reconciler) nodeChanged(before, after *corev1.Node) {
-	if before == nil || after == nil || (*r.awaited.Load())[after.Name] ||
-		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) ||
-		!reflect.DeepEqual(before.Spec, after.Spec) ||
-		nodes.Ready(before) != nodes.Ready(after) || nodes.ReadyCondition(before).Message != nodes.ReadyCondition(after).Message {
-		r.stale.Notify()
-	}
-}
-
-func (r *reconciler) leaseChanged(_, after *coordinationv1.Lease) {
-	if after != nil && (*r.awaited.Load())[after.Name] {
-		r.stale.Notify()
+func (l *leader) newSources(
+	ctx context.Context, conn cache.Connection, instances cache.Reader[*corev1.ConfigMap],
+) map[string]source.Source {
+	c := l.controller
+	return map[string]source.Source{
+		v1alpha1.SourceConfigMap: &configmap.Source{
+			Client: l.Client, Namespace: l.Namespace, Instances: instances, Hosts: c.Hosts, Events: l.Events,
+		},
+		v1alpha1.SourceMachine: machineapi.NewSource(ctx, machineapi.Options{
+			Connection: conn, Hosts: c.Hosts, Nodes: c.Nodes, Secrets: c.Secrets, Events: l.Events, AddressTimeout: l.MachineAddressTimeout,
+			Changed: func() { c.SourceChanged(v1alpha1.SourceMachine) },
+			Cluster: func() plan.Cluster {
+				cluster, _ := c.Cluster()
+				return cluster
+			},
+		}),
+		SourceDirect: &direct.Source{Client: l.Client, Hosts: c.Hosts},
 	}
 }
 

@@ -150,6 +150,7 @@ func (p *pool) forgetRemovalsBefore(from time.Time) {
 		if m, present := p.approved[s.Host]; present {
 			return !m.Leaving()
 		}
+		p.wakeAt(s.Since.Add(guardWindow + time.Nanosecond))
 		return s.Since.Time.Before(from)
 	})
 }
@@ -162,4 +163,10 @@ func (p *pool) unapproved() []member {
 func (p *pool) isApproved(m member) bool {
 	_, approved := p.approved[m.Name]
 	return approved
+}
+
+func (p *pool) wakeAt(t time.Time) {
+	if t.After(p.now) && (p.wake.IsZero() || t.Before(p.wake)) {
+		p.wake = t
+	}
 }

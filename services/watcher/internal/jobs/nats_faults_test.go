@@ -86,9 +86,11 @@ func (s *site) lead() {
 	s.must(claims.Serve(s.t.Context()))
 	queue := NewQueue(s.js, siteStorage, log)
 	queue.Health = s.memory.NATS
-	queue.Want(s.hosts.All())
+	for name, h := range s.hosts.All() {
+		queue.Want(name, h)
+	}
 	s.running.Go(func() {
-		queue.Run(s.t.Context(), func(ctx context.Context) (func(), error) { return claims.Listen(ctx, s.js, func() {}) })
+		queue.Run(s.t.Context(), func(ctx context.Context) (func(), error) { return claims.Listen(ctx, s.js) })
 	})
 }
 

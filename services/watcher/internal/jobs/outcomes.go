@@ -16,8 +16,8 @@ import (
 // Work that ended earlier is done again, which is safe.
 const outcomeReach = 10 * time.Minute
 
-// Listen feeds workers' events to the memory, and calls news for each that matters, until stop is called.
-func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news func()) (stop func(), err error) {
+// Listen feeds workers' events to the memory, and calls Changed for each that matters, until stop is called.
+func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream) (stop func(), err error) {
 	consumer, err := js.OrderedConsumer(ctx, bus.EventsStream, jetstream.OrderedConsumerConfig{
 		FilterSubjects: []string{bus.EventSubject("*", "*", bus.TypeOutcome), bus.EventSubject("*", "*", "progress")},
 		DeliverPolicy:  jetstream.DeliverByStartTimePolicy,
@@ -38,7 +38,7 @@ func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream, news f
 		}
 		s.Memory.NATS.outcomeStored()
 		if s.Memory.hear(s.Hosts.Get(event.GetHost()), bus.User(subject[3]), event) {
-			news()
+			s.changed(event.GetHost())
 		}
 	}, jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(2*time.Second))
 	if err != nil {

@@ -37,11 +37,17 @@ type Queue struct {
 	log     *slog.Logger
 	changed cache.Signal
 
-	mu     sync.Mutex
-	wanted map[job]bool
+	mu sync.Mutex
+	// wanted is by host.
+	wanted map[string]wantedJob
 }
 
-// job is one operation for one worker. The value in Queue.wanted is true once it is claimed.
+type wantedJob struct {
+	job
+	claimed bool
+}
+
+// job is one operation for one worker.
 type job struct {
 	host, operation string
 	verb            v1alpha1.Verb
@@ -53,20 +59,23 @@ type job struct {
 
 // NewQueue returns a queue that does nothing until it is run.
 func NewQueue(js jetstream.JetStream, storage bus.Storage, log *slog.Logger) *Queue {
-	return &Queue{Health: new(NATSHealth), js: js, storage: storage, log: log, changed: cache.NewSignal()}
+	return &Queue{Health: new(NATSHealth), js: js, storage: storage, log: log, changed: cache.NewSignal(), wanted: map[string]wantedJob{}}
 }
 
-// Want takes the operations from the hosts' recorded statuses.
-func (q *Queue) Want(hosts map[string]*v1alpha1.WindowsHost) {
-	wanted := map[job]bool{}
-	for _, h := range hosts {
-		if op := h.Status.Operation; op != nil {
-			wanted[jobOf(h)] = op.ClaimedAt != nil
-		}
+// Want takes the operation from a host's recorded status. h is nil for a host that is gone.
+func (q *Queue) Want(name string, h *v1alpha1.WindowsHost) {
+	var next wantedJob
+	if h != nil && h.Status.Operation != nil {
+		next = wantedJob{jobOf(h), h.Status.Operation.ClaimedAt != nil}
 	}
 	q.mu.Lock()
-	q.wanted = wanted
-	q.mu.Unlock()
+	defer q.mu.Unlock()
+	if q.wanted[name] == next {
+		return
+	}
+	if q.wanted[name] = next; next == (wantedJob{}) {
+		delete(q.wanted, name)
+	}
 	q.changed.Notify()
 }
 
@@ -248,7 +257,10 @@ func (s *session) reportsEmpty(ctx context.Context, worker bus.User) bool {
 // fill publishes what is wanted and withdraws what no longer is.
 func (s *session) fill(ctx context.Context) error {
 	s.mu.Lock()
-	wanted := s.wanted
+	wanted := make(map[job]bool, len(s.wanted))
+	for _, one := range s.wanted {
+		wanted[one.job] = one.claimed
+	}
 	s.mu.Unlock()
 	return s.match(ctx, wanted)
 }

@@ -70,7 +70,7 @@ func TestAJobThatItsQueuePassedOverIsQueuedAgain(t *testing.T) {
 	connect := startNATS(t, worker)
 
 	q := NewQueue(connect(bus.Watcher), bus.Storage{Replicas: 1, MaxEventBytes: 1 << 20}, slog.New(slog.DiscardHandler))
-	q.Want(map[string]*v1alpha1.WindowsHost{h.Name: h})
+	q.Want(h.Name, h)
 	begin := func() *session {
 		s := q.newSession()
 		must(s.open(ctx))

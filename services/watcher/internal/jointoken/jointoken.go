@@ -36,6 +36,9 @@ func Needed(h *v1alpha1.WindowsHost) bool {
 	return t != nil && op != nil && t.Kind == v1alpha1.TaskJoin && t.Step == v1alpha1.StepActivate && op.Verb == v1alpha1.VerbActivate
 }
 
+// InUse reports whether a host, which may be nil, has a token or is about to get one.
+func InUse(h *v1alpha1.WindowsHost) bool { return h != nil && (h.Status.Join != nil || Needed(h)) }
+
 // Issue returns a token for the host's operation, and what its status must record of it.
 func (t *Issuer) Issue(ctx context.Context, h *v1alpha1.WindowsHost) (string, *v1alpha1.JoinCredential, error) {
 	name := secretPrefix + h.Status.Operation.ID

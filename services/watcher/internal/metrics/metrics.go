@@ -1,7 +1,7 @@
 // Package metrics shows the fleet to Prometheus.
 //
-// Hosts, pools and queues are read at each scrape from the objects of the leader's last round. So a round pays
-// for one pointer, a removed host leaves no series behind, and a replica that does not lead shows none.
+// Hosts, pools and queues are read at each scrape from the leader's caches. So a change costs nothing here,
+// a removed host leaves no series behind, and a replica that does not lead shows none.
 package metrics
 
 import (
@@ -17,20 +17,20 @@ import (
 
 var (
 	leader      = describe("watcher_leader", "1 on the replica that leads.")
-	roundAge    = describe("watcher_round_age_seconds", "Time since the leader last finished a round, which it does at least once a minute.")
-	roundErrors = describe("watcher_round_errors", "Requests to Kubernetes that failed in the last round.")
+	roundAge    = describe("watcher_round_age_seconds", "Time since the last fleet pass, which the leader makes at least once a minute.")
+	roundErrors = describe("watcher_round_errors", "Objects whose last request to Kubernetes failed, and will be tried again.")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("casement_"+name, help, labels, nil)
 }
 
-// Round is what the leader knew when a round ended. Nothing in it may change afterwards.
+// Round is what the leader knew when a fleet pass ended. Its functions are called at each scrape.
 type Round struct {
 	Began, Ended time.Time
-	Hosts        map[string]*v1alpha1.WindowsHost
-	Pools        map[string]*v1alpha1.WindowsPool
-	Errors       int
+	Hosts        func() map[string]*v1alpha1.WindowsHost
+	Pools        func() map[string]*v1alpha1.WindowsPool
+	Errors       func() int
 	// Stuck is what sources could not make into hosts, and HeldInputs counts the cluster's settings that cannot be read.
 	Stuck      []source.Stuck
 	HeldInputs int
@@ -105,14 +105,15 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	s.since(roundAge, r.Ended)
-	s.gauge(roundErrors, float64(r.Errors))
-	for _, h := range r.Hosts {
+	s.gauge(roundErrors, float64(r.Errors()))
+	hosts := r.Hosts()
+	for _, h := range hosts {
 		s.host(h)
 	}
-	for _, p := range r.Pools {
+	for _, p := range r.Pools() {
 		s.pool(p)
 	}
-	s.queues(r.Hosts)
+	s.queues(hosts)
 	s.inputs(r)
 }
 

@@ -37,11 +37,19 @@ func newRig(t testing.TB) rig {
 }
 
 func (r rig) show(hosts ...*v1alpha1.WindowsHost) {
-	round := &Round{Began: now, Ended: now, Hosts: map[string]*v1alpha1.WindowsHost{}}
+	all := map[string]*v1alpha1.WindowsHost{}
 	for _, h := range hosts {
-		round.Hosts[h.Name] = h
+		all[h.Name] = h
 	}
-	r.Show(round)
+	r.Show(roundOf(all, nil))
+}
+
+func roundOf(hosts map[string]*v1alpha1.WindowsHost, pools map[string]*v1alpha1.WindowsPool) *Round {
+	return &Round{
+		Began: now, Ended: now, Errors: func() int { return 0 },
+		Hosts: func() map[string]*v1alpha1.WindowsHost { return hosts },
+		Pools: func() map[string]*v1alpha1.WindowsPool { return pools },
+	}
 }
 
 // series maps each series with a prefix to its value, or to a histogram's sum. Label values are in the order of their names.
@@ -115,12 +123,12 @@ func TestAHostWithNoStatusIsPendingSinceItsCreation(t *testing.T) {
 
 func TestAPoolShowsItsRollout(t *testing.T) {
 	r := newRig(t)
-	r.Show(&Round{Pools: map[string]*v1alpha1.WindowsPool{"p": {ObjectMeta: metav1.ObjectMeta{Name: "p"}, Status: v1alpha1.PoolStatus{
+	r.Show(roundOf(nil, map[string]*v1alpha1.WindowsPool{"p": {ObjectMeta: metav1.ObjectMeta{Name: "p"}, Status: v1alpha1.PoolStatus{
 		Revision: "r1", KubeletVersion: "v1.34.3", Reason: reason.PoolInvalid, Hosts: 9, Updated: 4, Unavailable: 3, Failed: 2,
 		Conditions: []metav1.Condition{
 			{Type: v1alpha1.ConditionHalted, Status: metav1.ConditionTrue}, {Type: v1alpha1.ConditionValid, Status: metav1.ConditionFalse},
 		},
-	}}}})
+	}}}))
 	r.want("pool_", map[string]float64{
 		"info v1.34.3 p PoolInvalid r1": 1, "hosts p": 9, "updated_hosts p": 4, "unavailable_hosts p": 3, "failed_hosts p": 2, "halted p": 1, "valid p": 0,
 	})

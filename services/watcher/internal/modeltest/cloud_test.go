@@ -1,6 +1,8 @@
 package modeltest
 
 import (
+	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -9,6 +11,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/inventory"
+	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
 // cloudState is what the Machine API has of a machine.
@@ -37,18 +40,40 @@ func (w *world) destroy(m *machine) {
 	delete(w.nodes, m.name)
 }
 
-// syncMachines writes the WindowsHosts that package machineapi would.
-func (w *world) syncMachines() {
-	for _, m := range w.machines {
-		switch h := w.hosts[m.machineHostName()]; {
-		case m.cloud == provisioned && h == nil:
-			w.create(hostOfMachine(m))
-		case m.cloud == provisioned && m.hadNode:
-			w.annotateOnce(h, v1alpha1.AnnotationOwnerNode, m.name)
-		case m.cloud == destroyed && h != nil:
-			w.annotateOnce(h, v1alpha1.AnnotationUnlistedAt, w.now.Format(time.RFC3339Nano))
+// machineSource plays package machineapi.
+type machineSource struct {
+	w     *world
+	hosts source.Hosts
+}
+
+func (s *machineSource) state() (all []string) {
+	for _, m := range s.w.machines {
+		if m.cloud != notAMachine {
+			all = append(all, fmt.Sprint(m.name, m.cloud, m.hadNode))
 		}
 	}
+	return all
+}
+
+func (s *machineSource) Sync(_ context.Context, now time.Time) (report source.Report, _ error) {
+	annotate := func(h *v1alpha1.WindowsHost, key, value string) {
+		if h.Annotations[key] == "" {
+			after := h.DeepCopy()
+			after.Annotations[key] = value
+			report.Changes = append(report.Changes, source.Change{Before: h, After: after})
+		}
+	}
+	for _, m := range s.w.machines {
+		switch h := s.hosts.Get(m.machineHostName()); {
+		case m.cloud == provisioned && h == nil:
+			report.Changes = append(report.Changes, source.Change{After: hostOfMachine(m)})
+		case m.cloud == provisioned && m.hadNode:
+			annotate(h, v1alpha1.AnnotationOwnerNode, m.name)
+		case m.cloud == destroyed && h != nil:
+			annotate(h, v1alpha1.AnnotationUnlistedAt, now.Format(time.RFC3339Nano))
+		}
+	}
+	return report, nil
 }
 
 func hostOfMachine(m *machine) *v1alpha1.WindowsHost {
@@ -63,12 +88,6 @@ func hostOfMachine(m *machine) *v1alpha1.WindowsHost {
 		h.Annotations[v1alpha1.AnnotationOwnerNode] = m.name
 	}
 	return h
-}
-
-func (w *world) annotateOnce(h *v1alpha1.WindowsHost, key, value string) {
-	if h.Annotations[key] == "" {
-		w.write(func() { h.Annotations[key] = value })
-	}
 }
 
 func withMachines(t *testing.T, count int) *world {

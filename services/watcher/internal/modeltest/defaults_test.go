@@ -6,7 +6,6 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
-	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
 func TestMaintenanceWithNoEndIsHeldUntilItIsTakenOff(t *testing.T) {
@@ -36,13 +35,12 @@ func TestAPoolThatLostItsRevisionsIsNotRolled(t *testing.T) {
 	for _, statusesToo := range []bool{false, true} {
 		t.Run("", func(t *testing.T) {
 			w := joined(t, 2)
-			w.target().Catalog = pools.Catalog{}
-			clear(w.view.Revisions)
+			clear(w.secrets)
 			if statusesToo {
 				w.restore()
 			}
+			w.pool().Spec.Payload.PauseImage = "registry.test/another-default"
 			w.restartWatcher()
-			w.release("other defaults")
 			w.pass(time.Hour)
 			w.shows(w.machines[0].dnsName(), reason.HostAhead)
 			w.unharmed(w.machines...)

@@ -39,11 +39,10 @@ func TestAddingTheNewAddressJustBeforeDeletingTheOldKeepsTheNode(t *testing.T) {
 	w := joined(t, 1)
 	m := w.machines[0]
 	w.edit(map[string]string{m.ip: goodEntry})
-	w.round()
+	w.runWatcher()
 	w.now = w.now.Add(time.Second)
 	w.edit(nil, m.dnsName())
-	w.round()
-	w.round()
+	w.runWatcher()
 	w.settle()
 	w.unharmed(m)
 }
@@ -229,7 +228,7 @@ func TestAHostAheadOfARestoredPoolWaitsForAPerson(t *testing.T) {
 			w.settle()
 
 			m.suffered, w.hosts = nil, hosts
-			w.editPool(func(restored *v1alpha1.PoolSpec) { *restored = spec })
+			w.pool().Spec = spec
 			if !keepStatus {
 				w.restore()
 			}

@@ -24,13 +24,6 @@ func (w *world) runScheduler() {
 	}
 }
 
-func (w *world) podsOn(node string) []string {
-	if w.pods[node] {
-		return []string{"default/app-on-" + node}
-	}
-	return nil
-}
-
 // checkEmpty fails the test if an act is about to end a pod that runs.
 func (w *world) checkEmpty(node, act string) {
 	if w.pods[node] && nodes.Ready(w.nodes[node]) && w.machineOf(node).running() {

@@ -59,7 +59,7 @@ func TestDeletingAPoolGivesBackAnUntouchedNodeAndCountsATouchedOne(t *testing.T)
 			w.ask(m.dnsName(), v1alpha1.ActionReboot, "now")
 			w.awaitStep(m, step)
 
-			delete(w.view.Pools, otherPool)
+			delete(w.pools, otherPool)
 			w.pass(time.Hour)
 			w.shows(m.dnsName(), reason.PoolMissing)
 			if w.cordoned() != cordoned || int(w.pool().Status.Unavailable) != cordoned {

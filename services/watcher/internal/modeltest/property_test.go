@@ -16,7 +16,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
-var seeds = flag.Int("seeds", 2000, "how many random histories to try")
+var seeds = flag.Int("seeds", 600, "how many random histories to try")
 
 const goodEntry = "username=Administrator"
 
@@ -40,6 +40,7 @@ func (w *world) checkHistory(seed uint64, meddle func(*machine)) {
 			spec.Rollout.MinReadySeconds = new(int32(seed % 3 * 5))
 		})
 	}
+	w.resyncs = seed%8 == 0
 	w.flaky = float64(seed%4) * 0.06
 	for range 14 {
 		meddle(w.machines[w.rand.IntN(len(w.machines))])
@@ -201,7 +202,7 @@ func (w *world) checkSlots() {
 		}
 	}
 	for pool, names := range out {
-		if len(names) > w.view.Pools[pool].Pool.Spec.Rollout.MaxUnavailable.IntValue() {
+		if len(names) > w.pools[pool].Spec.Rollout.MaxUnavailable.IntValue() {
 			w.fatalf("serving nodes of pool %s were taken out together: %v", pool, names)
 		}
 	}

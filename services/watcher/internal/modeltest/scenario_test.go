@@ -31,6 +31,7 @@ func (w *world) settle() {
 	w.t.Helper()
 	w.tick(0)
 	w.until("a settled fleet", w.settled)
+	w.runScheduler()
 }
 
 func (w *world) status(key string) v1alpha1.HostStatus {
@@ -75,8 +76,7 @@ func (w *world) restore() {
 		h.UID, h.Status = types.UID(w.id()), v1alpha1.HostStatus{}
 		w.hosts[name] = h
 	}
-	for _, target := range w.view.Pools {
-		target.Pool = target.Pool.DeepCopy()
-		target.Pool.Status = v1alpha1.PoolStatus{}
+	for _, pool := range w.pools {
+		pool.Status = v1alpha1.PoolStatus{}
 	}
 }

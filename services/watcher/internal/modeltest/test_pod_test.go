@@ -1,12 +1,15 @@
 package modeltest
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
@@ -15,6 +18,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
+	"github.com/casement-project/casement/services/watcher/internal/revisions"
 )
 
 const (
@@ -61,33 +65,33 @@ func (w *world) runTestPods() {
 	}
 }
 
-func (w *world) podChecks(h *v1alpha1.WindowsHost) hostview.PodChecks {
+// testPodManager shows the controller what runTestPods has done.
+type testPodManager struct{ w *world }
+
+func (m testPodManager) Observe(h *v1alpha1.WindowsHost, _ *corev1.Node, _ []*corev1.Pod) hostview.PodChecks {
 	var checks hostview.PodChecks
 	if task := h.Status.Task; task != nil && task.Step == v1alpha1.StepTestPod {
 		if task.TestPod != nil {
-			checks = w.checks[task.TestPod.Name]
+			checks = m.w.checks[task.TestPod.Name]
 		}
 		checks.Known = true
 	}
 	return checks
 }
 
-func (w *world) digestTestPods() (sum uint64) {
-	for name, pod := range w.checks {
-		sum += mix(name, pod.State, pod.Refusal)
+func (m testPodManager) NoteAdmission(targets map[string]*pools.Target) {
+	for _, target := range targets {
+		if target.Admission = (pools.Admission{}); m.w.quota != "" {
+			target.Admission.Refusal = reason.TestPodRefused.Findingf("%s", m.w.quota)
+		}
 	}
-	return sum
 }
 
-func (w *world) setQuota(refusal string) {
-	w.quota = refusal
-	target := *w.target()
-	target.Admission = pools.Admission{}
-	if refusal != "" {
-		target.Admission.Refusal = reason.TestPodRefused.Findingf("%s", refusal)
-	}
-	w.view.Pools[v1alpha1.DefaultPool] = &target
+func (testPodManager) Sync(context.Context, map[string]*v1alpha1.WindowsHost, *revisions.View, time.Time) time.Time {
+	return time.Time{}
 }
+
+func (w *world) setQuota(refusal string) { w.quota = refusal }
 
 // keptOut lets time pass, and fails the test if the node takes a workload meanwhile.
 func (w *world) keptOut(m *machine, d time.Duration) {

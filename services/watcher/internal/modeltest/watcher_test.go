@@ -1,204 +1,205 @@
 package modeltest
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
-	"slices"
+	"log/slog"
+	"maps"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
-	"github.com/casement-project/casement/services/watcher/internal/fleet"
-	"github.com/casement-project/casement/services/watcher/internal/hostview"
-	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/plan"
+	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+	"github.com/casement-project/casement/services/watcher/internal/controller"
+	"github.com/casement-project/casement/services/watcher/internal/metrics"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
+	"github.com/casement-project/casement/services/watcher/internal/source"
 	"github.com/casement-project/casement/services/watcher/internal/source/configmap"
+	"github.com/casement-project/casement/services/watcher/internal/source/direct"
 )
 
-// round does what package controller does, except that any write may fail.
-func (w *world) round() {
-	w.wake = time.Time{}
-	unsettled := w.syncEntries()
-	w.syncMachines()
-	hosts := w.sortedHosts()
-	j := fleet.Evaluate(fleet.World{
-		Now: w.now, ClusterID: cluster.ID, Hosts: hosts, Nodes: w.nodes, Pools: w.view.Pools, Unsettled: unsettled,
+// watcher is the real controller, with all that it loses in a restart.
+type watcher struct {
+	controller *controller.Controller
+	queue      *queue
+	memory     *memory
+	podWatch   *podWatch
+	leaseWatch *leaseWatch
+	// watches each bring the news of one input.
+	watches []func()
+	// reconciles counts the keys that were worked on.
+	reconciles map[controller.Kind]int
+}
+
+// restartWatcher returns after the new leader's first fleet pass.
+func (w *world) restartWatcher() {
+	w.watcher = watcher{queue: newQueue(w), memory: newMemory(w), podWatch: newPodWatch(w), leaseWatch: newLeaseWatch(w)}
+	w.reconciles = map[controller.Kind]int{}
+	c := &controller.Controller{Deps: controller.Deps{
+		Queue: w.queue, Now: func() time.Time { return w.now }, NewID: w.id, Client: uncached{w: w}, Namespace: "casement",
+		Leases: w.leaseWatch, Memory: w.memory, Jobs: w.memory, Pods: w.podWatch, TestPods: testPodManager{w},
+		Events: &record.FakeRecorder{}, Announce: func(*casementv1.Event) {},
+		Metrics: must(metrics.New(prometheus.NewRegistry())), Log: slog.New(errorLog{slog.DiscardHandler, w}),
+	}}
+	w.controller = c
+	w.connect(c)
+	w.deliverNews()
+	c.Start()
+	for ready := false; !ready; {
+		select {
+		case <-c.Ready():
+			ready = true
+		default:
+			w.queue.runOne()
+		}
+	}
+}
+
+// connect gives the controller its caches and sources.
+func (w *world) connect(c *controller.Controller) {
+	hosts := newStore(w, &w.hosts, c.HostChanged, w.admitHost)
+	pools := newStore(w, &w.pools, c.PoolChanged, nil)
+	nodes := newStore(w, &w.nodes, c.NodeChanged, w.admitNode)
+	secrets := newStore(w, &w.secrets, c.SecretChanged, nil)
+	lists := newStore(w, &w.lists, func(_, _ *corev1.ConfigMap) { c.SourceChanged(v1alpha1.SourceConfigMap) }, nil)
+	machines := &machineSource{w: w, hosts: hosts}
+	c.Hosts, c.Pools, c.Nodes, c.Secrets = hosts, pools, nodes, secrets
+	c.Cluster = func() (plan.Cluster, reason.Finding) { return w.cluster, reason.Finding{} }
+	c.Sources = map[string]source.Source{
+		v1alpha1.SourceConfigMap: &configmap.Source{Client: c.Client, Namespace: c.Namespace, Instances: lists, Hosts: hosts, Events: c.Events},
+		v1alpha1.SourceMachine:   machines,
+		controller.SourceDirect:  &direct.Source{Client: c.Client, Hosts: hosts},
+	}
+	w.watches = []func(){
+		w.storeList, lists.watch, hosts.watch, pools.watch, nodes.watch, secrets.watch,
+		onChange(func() plan.Cluster { return w.cluster }, c.ClusterChanged),
+		onChange(machines.state, func() { c.SourceChanged(v1alpha1.SourceMachine) }),
+		onChange(func() testPods { return w.testPods }, c.TestPodsChanged),
+		w.memory.watch, w.podWatch.watch, w.leaseWatch.watch,
+	}
+}
+
+func (w *world) deliverNews() {
+	for _, watch := range w.watches {
+		watch()
+	}
+	w.queue.fireTimers()
+}
+
+// runWatcher does all work that is due. When unlucky it leaves some for the next tick.
+func (w *world) runWatcher() {
+	w.deliverNews()
+	if w.unlucky() {
+		w.runOtherWork()
+		return
+	}
+	w.queue.drain()
+	if w.resyncs && w.flaky == 0 {
+		w.checkResyncFindsNothing()
+	}
+}
+
+// checkResyncFindsNothing fails the test if a change did not queue all the work that depends on it.
+func (w *world) checkResyncFindsNothing() {
+	w.leaseWatch.deliverAll()
+	w.queue.drain()
+	policy := w.refuse
+	w.refuse = func(object client.Object) error {
+		w.fatalf("a resync makes a write that no change had queued: %s", must(json.Marshal(object)))
+		return nil
+	}
+	w.controller.Resync()
+	w.queue.drain()
+	w.refuse = policy
+}
+
+// storeList keeps the ConfigMap in step with the entries.
+func (w *world) storeList() {
+	if cm := w.lists[v1alpha1.InstancesConfigMap]; cm == nil || string(cm.UID) != w.listUID || !maps.Equal(cm.Data, w.data) {
+		w.lists[v1alpha1.InstancesConfigMap] = &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstancesConfigMap, UID: types.UID(w.listUID)}, Data: maps.Clone(w.data),
+		}
+	}
+}
+
+// uncached answers the reads that confirm a deletion.
+type uncached struct {
+	client.Reader
+	w *world
+}
+
+func (u uncached) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	switch into := into.(type) {
+	case *corev1.ConfigMap:
+		u.w.lists[key.Name].DeepCopyInto(into)
+	case *corev1.Namespace:
+		into.UID = "namespace"
+	case *corev1.Node:
+		if u.w.nodes[key.Name] == nil {
+			return apierrors.NewNotFound(corev1.Resource("nodes"), key.Name)
+		}
+		u.w.nodes[key.Name].DeepCopyInto(into)
+	}
+	return nil
+}
+
+// errorLog fails the test on a panic, which the controller survives.
+type errorLog struct {
+	slog.Handler
+	w *world
+}
+
+func (errorLog) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelError }
+
+func (l errorLog) Handle(_ context.Context, record slog.Record) error {
+	line := record.Message
+	record.Attrs(func(a slog.Attr) bool {
+		line += " " + a.String()
+		return true
 	})
-	w.wakeAt(j.Wake)
-	unrecorded := w.recordPools(j)
-	for _, h := range hosts {
-		result := j.Hosts[h.Name]
-		// A slot or a removal counts only once the pool's status has it.
-		if unrecorded[h.PoolName()] {
-			result.Granted = ""
-			result.MayRemove = result.MayRemove && h.Status.Task != nil && h.Status.Task.Kind == v1alpha1.TaskRemove
-		}
-		d := lifecycle.Next(w.input(h, result))
-		w.wakeAt(d.Wake)
-		w.apply(h, d)
-	}
-	w.watchPods()
+	l.w.fatalf("the watcher logs: %s", line)
+	return nil
 }
 
-// write makes one change to the API server, and reports whether the watcher saw it succeed.
-// It may fail, or be made and its reply lost. Either way the watcher tries again in a second.
-func (w *world) write(change func()) bool {
-	failed := w.unlucky()
-	if !failed || w.rand.IntN(4) == 0 {
-		change()
-		w.writes++
-		w.lastWrite = w.now
+func (w *world) admitHost(before, after *v1alpha1.WindowsHost) {
+	if after == nil {
+		w.logf("%s: deleted", before.Name)
 	}
-	if failed {
-		w.wakeAt(w.now.Add(time.Second))
+	if before == nil || after == nil {
+		return
 	}
-	return !failed
+	if is := describe(&after.Status); is != describe(&before.Status) {
+		w.logf("%s: %s", after.Name, is)
+	}
+	n, task := w.nodes[before.Status.NodeName], after.Status.Task
+	if before.Status.Task == nil && task != nil && nodes.Ready(n) && !n.Spec.Unschedulable {
+		w.machineOf(n.Name).tookSlot, w.machineOf(n.Name).tookSlotOf = task.StartedAt.Time, before.PoolName()
+	}
+	w.checkYields(before, after.Status.Operation)
 }
 
-// syncEntries reports whether an entry is left with no WindowsHost.
-func (w *world) syncEntries() (unsettled bool) {
-	changes := configmap.Diff(configmap.List{Entries: w.entries, UID: w.listUID, NamespaceUID: "namespace"}, w.hosts, w.now)
-	for _, c := range slices.Concat(changes.Unlist, changes.List) {
-		if c.Before == nil {
-			unsettled = !w.create(c.After) || unsettled
-			continue
-		}
-		c.After.Generation++
-		w.hosts[c.After.Name] = c.After
-		w.writes++
+func (w *world) admitNode(before, after *corev1.Node) {
+	m := w.machineOf(before.Name)
+	if after == nil {
+		w.checkEmpty(before.Name, "its deletion")
+		m.suffer(w, "node deletion")
+		return
 	}
-	return unsettled
-}
-
-func (w *world) create(h *v1alpha1.WindowsHost) bool {
-	h.UID, h.Generation, h.CreationTimestamp = types.UID(w.id()), 1, metav1.NewTime(w.now.Truncate(time.Second))
-	return w.write(func() { w.hosts[h.Name] = h })
-}
-
-// recordPools returns the pools whose status could not be written.
-func (w *world) recordPools(j fleet.Result) map[string]bool {
-	unrecorded := map[string]bool{}
-	for _, name := range sortedKeys(w.view.Pools) {
-		target, status := w.view.Pools[name], j.Pools[name]
-		written := sameJSON(status, target.Pool.Status) || w.write(func() {
-			target.Pool = target.Pool.DeepCopy()
-			target.Pool.Status = stored(status)
-		})
-		if written && metav1.HasAnnotation(target.Pool.ObjectMeta, string(v1alpha1.ActionResume)) {
-			written = w.write(func() { delete(target.Pool.Annotations, string(v1alpha1.ActionResume)) })
-		}
-		unrecorded[name] = !written
-	}
-	return unrecorded
-}
-
-func (w *world) input(h *v1alpha1.WindowsHost, result *hostview.FleetResult) hostview.Input {
-	in := hostview.Input{
-		Now: w.now, Host: h, Pools: w.view.Pools, Fleet: result, Revisions: w.view.Revisions,
-		ServerVersion: cluster.Version, LeadingSince: w.leadingSince, Work: *w.work(h), NewID: w.id,
-		WMCO: w.view.Cluster.WMCO, NodeCA: nodeCA().pem,
-	}
-	if op := h.Status.Operation; op != nil && op.ClaimedAt != nil {
-		quietAt := op.ClaimedAt.Add(40 * time.Second)
-		in.Quiet = !w.now.Before(quietAt)
-		w.wakeAt(quietAt)
-	}
-	if h.Status.Task != nil {
-		in.Lease = w.leases[h.Status.NodeName]
-	}
-	if w.watchedPods[h.Status.NodeName] {
-		in.Pods, in.PodsKnown = w.podsOn(h.Status.NodeName), true
-		in.PodChecks = w.podChecks(h)
-	}
-	if node := h.Annotations[v1alpha1.AnnotationOwnerNode]; node != "" {
-		in.OwnerNodeGone = w.nodes[node] == nil
-	}
-	return in
-}
-
-// watchPods has the pods of nodes that are being worked on, or are cordoned, known from the next round.
-func (w *world) watchPods() {
-	clear(w.watchedPods)
-	for _, h := range w.hosts {
-		if n := w.nodes[h.Status.NodeName]; h.Status.Task != nil || n != nil && n.Spec.Unschedulable {
-			w.watchedPods[h.Status.NodeName] = true
-		}
-	}
-}
-
-// apply carries out a decision in order, and stops at the first write that fails.
-func (w *world) apply(h *v1alpha1.WindowsHost, d lifecycle.Decision) {
-	for _, s := range []struct {
-		due   bool
-		write func() bool
-	}{
-		{d.Edit != nil, func() bool { return w.write(func() { w.hosts[h.Name] = d.Edit }) }},
-		{d.Node != nil && d.NodeFirst, func() bool { return w.write(func() { w.patchNode(d.Node) }) }},
-		{!reflect.DeepEqual(d.Status, h.Status), func() bool { return w.recordStatus(w.hosts[h.Name], d) }},
-		{d.Node != nil && !d.NodeFirst, func() bool { return w.write(func() { w.patchNode(d.Node) }) }},
-		{d.DeleteNode != nil, func() bool { return w.write(func() { w.deleteNode(d.DeleteNode) }) }},
-		{d.Delete, func() bool { return w.write(func() { w.deleteHost(h) }) }},
-		{!d.Delete && len(d.Clear) > 0, func() bool { return w.write(func() { clearActions(w.hosts[h.Name], d.Clear) }) }},
-	} {
-		if s.due && !s.write() {
-			return
-		}
-	}
-}
-
-func (w *world) recordStatus(h *v1alpha1.WindowsHost, d lifecycle.Decision) bool {
-	recorded := w.write(func() {
-		if after := describe(&d.Status); after != describe(&h.Status) {
-			w.logf("%s: %s", h.Name, after)
-		}
-		if n, t := w.nodes[h.Status.NodeName], d.Status.Task; h.Status.Task == nil && t != nil && nodes.Ready(n) && !n.Spec.Unschedulable {
-			w.machineOf(n.Name).tookSlot, w.machineOf(n.Name).tookSlotOf = t.StartedAt.Time, h.PoolName()
-		}
-		w.checkYields(h, d.Status.Operation)
-		after := h.DeepCopy()
-		after.Status = stored(d.Status)
-		w.hosts[h.Name] = after
-	})
-	if recorded {
-		work := w.work(h)
-		work.Contacted = work.Contacted || d.Contacted
-		work.ProbeWanted = d.ProbeLater || work.ProbeWanted && !d.Contacted && !d.Probed
-	}
-	return recorded
-}
-
-func (w *world) patchNode(n *corev1.Node) {
-	if w.nodes[n.Name] == nil {
-		return // Another host's decision of this round has deleted it.
-	}
-	m := w.machineOf(n.Name)
-	if n.Labels[v1alpha1.NodeLabelHostID] != w.nodes[n.Name].Labels[v1alpha1.NodeLabelHostID] && n.Labels[v1alpha1.NodeLabelHostID] != "" {
+	if id := after.Labels[v1alpha1.NodeLabelHostID]; id != before.Labels[v1alpha1.NodeLabelHostID] && id != "" {
 		w.checkRequested(m, "a label on its Node")
 	}
-	if n.Spec.Unschedulable && !w.nodes[n.Name].Spec.Unschedulable {
-		m.suffer(w, "cordon for "+n.Annotations[v1alpha1.NodeAnnotationCordoned])
-	}
-	w.nodes[n.Name] = n
-}
-
-func (w *world) deleteNode(n *corev1.Node) {
-	w.checkEmpty(n.Name, "its deletion")
-	w.machineOf(n.Name).suffer(w, "node deletion")
-	delete(w.nodes, n.Name)
-}
-
-func (w *world) deleteHost(h *v1alpha1.WindowsHost) {
-	w.logf("%s: deleted", h.Name)
-	delete(w.hosts, h.Name)
-}
-
-func clearActions(h *v1alpha1.WindowsHost, actions []v1alpha1.Action) {
-	for _, action := range actions {
-		delete(h.Annotations, string(action))
+	if after.Spec.Unschedulable && !before.Spec.Unschedulable {
+		m.suffer(w, "cordon for "+after.Annotations[v1alpha1.NodeAnnotationCordoned])
 	}
 }
 
@@ -207,20 +208,4 @@ func describe(s *v1alpha1.HostStatus) string {
 		return fmt.Sprint(s.Phase, " ", s.Reason)
 	}
 	return fmt.Sprint(s.Phase, " ", s.Task.Kind, "/", s.Task.Step, " ", s.Reason)
-}
-
-// stored loses what the API server loses: the fractions of a second, and empty lists.
-func stored[T any](v T) (back T) {
-	data, err := json.Marshal(v)
-	if err == nil {
-		err = json.Unmarshal(data, &back)
-	}
-	if err != nil {
-		panic(err)
-	}
-	return back
-}
-
-func sameJSON(a, b v1alpha1.PoolStatus) bool {
-	return reflect.DeepEqual(a, b) || reflect.DeepEqual(stored(a), b)
 }

@@ -83,13 +83,13 @@ func (w *world) wmcoNode(m *machine) *corev1.Node {
 	}
 }
 
-func (w *world) wmcoRuns() bool { return w.view.Cluster.WMCO != "" }
+func (w *world) wmcoRuns() bool { return w.cluster.WMCO != "" }
 
 func (w *world) runWMCO(running bool) {
 	w.logf("WMCO runs: %t", running)
-	w.view.Cluster.WMCO = ""
+	w.cluster.WMCO = ""
 	if running {
-		w.view.Cluster.WMCO = "wmco"
+		w.cluster.WMCO = "wmco"
 	}
 }
 

@@ -39,7 +39,7 @@ func (w *world) runWorkers() {
 	})
 	w.deliver()
 	for _, h := range w.sortedHosts() {
-		if op := h.Status.Operation; op != nil && op.ClaimedAt == nil && jobs.MayClaim(op, w.nodes[h.Status.NodeName]) && !w.unlucky() {
+		if op := h.Status.Operation; w.mayClaim(h) && !w.unlucky() {
 			w.claim(h)
 		} else if op == nil && !w.wmcoRuns() && h.Status.Task == nil && h.Status.HostID != "" && w.rand.IntN(10) == 0 {
 			check := w.configure(v1alpha1.VerbProbe, jobs.Reach(h, &w.pool().Spec, cluster.ID))
@@ -48,9 +48,14 @@ func (w *world) runWorkers() {
 	}
 }
 
+func (w *world) mayClaim(h *v1alpha1.WindowsHost) bool {
+	op := h.Status.Operation
+	return op != nil && op.ClaimedAt == nil && w.memory.queued[h.Name] == op.ID && jobs.MayClaim(op, w.nodes[h.Status.NodeName])
+}
+
 func (w *world) claim(h *v1alpha1.WindowsHost) {
 	// The write that cancels a frozen host's operation may have failed. The claim is refused until it is made.
-	if w.flaky > 0 && pools.Of(w.view.Pools, h) == nil {
+	if w.flaky > 0 && pools.Of(w.controller.View().Pools, h) == nil {
 		return
 	}
 	h.Status.Sequence++
@@ -63,7 +68,7 @@ func (w *world) claim(h *v1alpha1.WindowsHost) {
 	}
 	if c.operation.Verb != v1alpha1.VerbDrain {
 		var err error
-		if c.assignment, err = jobs.HostAssignment(w.view, h); err != nil {
+		if c.assignment, err = jobs.HostAssignment(w.controller.View(), h); err != nil {
 			w.fatalf("no assignment for %s: %v", h.Name, err)
 		}
 		c.assignment.Request.Sequence = c.sequence

@@ -1,4 +1,4 @@
-// Package modeltest drives the watcher's pure parts against a model of the cluster and its hosts, in fake time.
+// Package modeltest drives the watcher's controller against a model of the cluster and its hosts, in fake time.
 package modeltest
 
 import (
@@ -15,13 +15,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
-	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
-	"github.com/casement-project/casement/services/watcher/internal/revisions"
 )
 
 var cluster = plan.Cluster{ID: "cluster", Version: "v1.35.0", APIServer: "https://api.test:6443"}
@@ -35,12 +33,17 @@ type world struct {
 	flaky float64
 	trace []string
 
-	data     map[string]string
-	entries  []inventory.Entry
-	hosts    map[string]*v1alpha1.WindowsHost
-	nodes    map[string]*corev1.Node
-	leases   map[string]time.Time
-	view     *revisions.View
+	data    map[string]string
+	lists   map[string]*corev1.ConfigMap
+	hosts   map[string]*v1alpha1.WindowsHost
+	pools   map[string]*v1alpha1.WindowsPool
+	nodes   map[string]*corev1.Node
+	secrets map[string]*corev1.Secret
+	leases  map[string]time.Time
+	cluster plan.Cluster
+	// refuse, if set, is an admission policy for the watcher's writes.
+	refuse func(client.Object) error
+
 	machines []*machine
 	dns      map[string]*machine
 	// listUID is the ConfigMap's.
@@ -50,18 +53,17 @@ type world struct {
 	// pinned nodes have a pod that a disruption budget will not let go.
 	pinned map[string]bool
 
-	// watchedPods holds the nodes whose pods the watcher knows.
-	watchedPods map[string]bool
-	clock
+	watcher
 	testPods
+	// resyncs has each tick end with a resync, which must find nothing to do.
+	resyncs bool
 
-	memory       map[types.UID]*hostview.Work
-	leadingSince time.Time
-	claims       []*claim
-	events       []event
-	serial       int
-	// writes counts the changes made to the API server.
-	writes int
+	claims []*claim
+	events []event
+	serial int
+	// version is the last resource version, and writes counts the watcher's changes to the API server.
+	version, writes int
+	lastWrite       time.Time
 }
 
 func newWorld(t *testing.T, seed uint64, machines int) *world {
@@ -70,11 +72,12 @@ func newWorld(t *testing.T, seed uint64, machines int) *world {
 		data: map[string]string{}, hosts: map[string]*v1alpha1.WindowsHost{}, nodes: map[string]*corev1.Node{},
 		leases: map[string]time.Time{}, dns: map[string]*machine{}, pinned: map[string]bool{},
 		pods: map[string]bool{}, listUID: "list",
-		view: &revisions.View{Cluster: cluster, Pools: map[string]*pools.Target{}, Revisions: map[string]*plan.Revision{}},
+		lists: map[string]*corev1.ConfigMap{}, pools: map[string]*v1alpha1.WindowsPool{}, secrets: map[string]*corev1.Secret{}, cluster: cluster,
 	}
 	for i := range machines {
 		w.addMachine(fmt.Sprintf("win-%d", i+1))
 	}
+	w.cluster.NodeCA = nodeCA().pem
 	w.restartWatcher()
 	w.editPool(func(*v1alpha1.PoolSpec) {})
 	return w
@@ -100,18 +103,6 @@ func (w *world) id() string {
 
 func (w *world) unlucky() bool { return w.rand.Float64() < w.flaky }
 
-func (w *world) restartWatcher() {
-	w.memory, w.leadingSince = map[types.UID]*hostview.Work{}, w.now
-	w.watchedPods, w.clock = map[string]bool{}, clock{heartbeats: map[string]time.Time{}}
-}
-
-func (w *world) work(h *v1alpha1.WindowsHost) *hostview.Work {
-	if w.memory[h.UID] == nil {
-		w.memory[h.UID] = new(hostview.Work)
-	}
-	return w.memory[h.UID]
-}
-
 // edit sets and deletes entries in one edit of the ConfigMap.
 func (w *world) edit(set map[string]string, remove ...string) {
 	w.logf("edit: set %q, remove %v", set, remove)
@@ -119,27 +110,22 @@ func (w *world) edit(set map[string]string, remove ...string) {
 		delete(w.data, key)
 	}
 	maps.Copy(w.data, set)
-	w.entries = inventory.ParseConfigMap(&corev1.ConfigMap{Data: w.data})
 }
 
 // target and pool are the default pool's.
-func (w *world) target() *pools.Target       { return w.view.Pools[v1alpha1.DefaultPool] }
-func (w *world) pool() *v1alpha1.WindowsPool { return w.target().Pool }
+func (w *world) target() *pools.Target       { return w.controller.View().Pools[v1alpha1.DefaultPool] }
+func (w *world) pool() *v1alpha1.WindowsPool { return w.pools[v1alpha1.DefaultPool] }
 
 func (w *world) editPool(edit func(*v1alpha1.PoolSpec)) { w.editNamedPool(v1alpha1.DefaultPool, edit) }
 
-// editNamedPool creates the pool if need be.
+// editNamedPool creates the pool if need be, and lets the watcher see it.
 func (w *world) editNamedPool(name string, edit func(*v1alpha1.PoolSpec)) {
-	before := cmp.Or(w.view.Pools[name], &pools.Target{Pool: &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: name}}})
-	pool := before.Pool.DeepCopy()
+	pool := cmp.Or(w.pools[name], &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(w.id())}}).DeepCopy()
 	edit(&pool.Spec)
 	pool.Generation++
-	target := pools.Resolve(pool, pools.Inputs{Cluster: cluster, Catalog: before.Catalog, InUse: pools.InUse(w.hosts)})
-	w.view.Pools[name] = target
-	for _, r := range target.Catalog.Revisions {
-		w.view.Revisions[r.Name] = r
-	}
-	w.logf("pool %s: revision %s", name, target.RevisionName())
+	w.pools[name] = pool
+	w.logf("pool %s is edited", name)
+	w.runWatcher()
 }
 
 // release points the pool at a kubelet. One whose name has "broken" in it crashes.

@@ -3,6 +3,7 @@ package nodepods
 
 import (
 	"context"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,42 +14,50 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Cache has one informer for each watched node, since one for all of a cluster's pods would cost far more memory.
-// It is not safe for concurrent use.
+// Cache has one informer for each watched host, since one for all of a cluster's pods would cost far more memory.
 type Cache struct {
+	// ctx ends every watch.
+	ctx     context.Context
 	client  client.WithWatch
-	changed func()
-	nodes   map[string]nodeInformer
+	changed func(host string)
+
+	mu    sync.Mutex
+	hosts map[string]nodeInformer
 }
 
 type nodeInformer struct {
 	cache.SharedIndexInformer
+	node string
 	stop context.CancelFunc
 }
 
-// NewCache returns a cache that calls changed whenever List may give another answer.
-func NewCache(c client.WithWatch, changed func()) *Cache {
-	return &Cache{client: c, changed: changed, nodes: map[string]nodeInformer{}}
+// NewCache returns a cache that lasts until ctx ends, and calls changed whenever List may give another answer.
+func NewCache(ctx context.Context, c client.WithWatch, changed func(host string)) *Cache {
+	return &Cache{ctx: ctx, client: c, changed: changed, hosts: map[string]nodeInformer{}}
 }
 
-// Watch sets which nodes are watched, until ctx ends.
-func (c *Cache) Watch(ctx context.Context, nodes map[string]bool) {
-	for node, informer := range c.nodes {
-		if !nodes[node] {
-			informer.stop()
-			delete(c.nodes, node)
-		}
+// Watch sets the node whose pods are watched for a host. An empty name ends the watch.
+func (c *Cache) Watch(host, node string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	informer, watched := c.hosts[host]
+	if informer.node == node {
+		return
 	}
-	for node := range nodes {
-		if _, watched := c.nodes[node]; !watched {
-			c.nodes[node] = c.start(ctx, node)
-		}
+	if watched {
+		informer.stop()
+		delete(c.hosts, host)
+	}
+	if node != "" {
+		c.hosts[host] = c.start(host, node)
 	}
 }
 
-// List returns a node's pods, which must not be changed. known is false until the first list has arrived.
-func (c *Cache) List(node string) (pods []*corev1.Pod, known bool) {
-	informer, watched := c.nodes[node]
+// List returns the pods of a host's node, which must not be changed. known is false until the first list has arrived.
+func (c *Cache) List(host string) (pods []*corev1.Pod, known bool) {
+	c.mu.Lock()
+	informer, watched := c.hosts[host]
+	c.mu.Unlock()
 	if !watched || !informer.HasSynced() {
 		return nil, false
 	}
@@ -58,7 +67,7 @@ func (c *Cache) List(node string) (pods []*corev1.Pod, known bool) {
 	return pods, true
 }
 
-func (c *Cache) start(ctx context.Context, node string) nodeInformer {
+func (c *Cache) start(host, node string) nodeInformer {
 	onNode := func(raw metav1.ListOptions) *client.ListOptions {
 		raw.FieldSelector = fields.OneTermEqualSelector("spec.nodeName", node).String()
 		return &client.ListOptions{Raw: &raw, Limit: raw.Limit, Continue: raw.Continue}
@@ -74,18 +83,18 @@ func (c *Cache) start(ctx context.Context, node string) nodeInformer {
 	}, new(corev1.Pod), 0, nil)
 	// This fails only on an informer that has been stopped.
 	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { c.changed() },
-		UpdateFunc: func(any, any) { c.changed() },
-		DeleteFunc: func(any) { c.changed() },
+		AddFunc:    func(any) { c.changed(host) },
+		UpdateFunc: func(any, any) { c.changed(host) },
+		DeleteFunc: func(any) { c.changed(host) },
 	})
 
-	ctx, stop := context.WithCancel(ctx)
+	ctx, stop := context.WithCancel(c.ctx)
 	go informer.RunWithContext(ctx)
 	go func() {
 		// A node with no pods has no event to say that its list is there.
 		if cache.WaitFor(ctx, "", informer.HasSyncedChecker()) {
-			c.changed()
+			c.changed(host)
 		}
 	}()
-	return nodeInformer{informer, stop}
+	return nodeInformer{informer, node, stop}
 }

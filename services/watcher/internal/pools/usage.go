@@ -10,19 +10,27 @@ import (
 func InUse(hosts map[string]*v1alpha1.WindowsHost) map[string]bool {
 	inUse := map[string]bool{}
 	for _, h := range hosts {
-		s := &h.Status
-		inUse[s.Revision], inUse[s.StagedRevision] = true, true
-		if s.Facts != nil {
-			inUse[s.Facts.Revision] = true
-		}
-		if s.Task != nil {
-			inUse[s.Task.Revision] = true
-		}
-		if s.Operation != nil {
-			inUse[s.Operation.Revision] = true
+		for _, name := range RevisionsOf(h) {
+			inUse[name] = true
 		}
 	}
 	return inUse
+}
+
+// RevisionsOf names the revisions that a host has or is on its way to. Some may be empty or the same.
+func RevisionsOf(h *v1alpha1.WindowsHost) []string {
+	s := &h.Status
+	names := append(make([]string, 0, 5), s.Revision, s.StagedRevision)
+	if s.Facts != nil {
+		names = append(names, s.Facts.Revision)
+	}
+	if s.Task != nil {
+		names = append(names, s.Task.Revision)
+	}
+	if s.Operation != nil {
+		names = append(names, s.Operation.Revision)
+	}
+	return names
 }
 
 // RunningKubelet returns the version that most of a pool's Nodes report, or "" if it has none.

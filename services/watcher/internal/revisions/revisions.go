@@ -7,6 +7,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/plan"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
@@ -26,6 +27,8 @@ type View struct {
 	Cluster   plan.Cluster
 	Pools     map[string]*pools.Target
 	Revisions map[string]*plan.Revision
+	// Storing holds the pools whose targets are out of date while their Secrets are being written.
+	Storing map[string]bool
 }
 
 // Resolve plans a pool as a Store would, and stores nothing.
@@ -34,7 +37,7 @@ func (o Objects) Resolve(pool *v1alpha1.WindowsPool) *pools.Target {
 	if secret := o.Secrets[secretName(pool.Name)]; secret != nil {
 		catalog = read(secret)
 	}
-	return pools.Resolve(pool, o.withNodeNetworks().inputs(pool.Name, catalog))
+	return pools.Resolve(pool, o.withNodeNetworks().inputs(pool, catalog))
 }
 
 func (o Objects) withNodeNetworks() Objects {
@@ -42,18 +45,21 @@ func (o Objects) withNodeNetworks() Objects {
 	return o
 }
 
-func (o Objects) inputs(pool string, s stored) pools.Inputs {
+func (o Objects) inputs(pool *v1alpha1.WindowsPool, s stored) pools.Inputs {
 	in := pools.Inputs{
 		Cluster:        o.Cluster,
 		ClusterFault:   o.ClusterFault,
 		Catalog:        s.catalog,
 		Secret:         func(name string) *corev1.Secret { return o.Secrets[name] },
-		RunningKubelet: pools.RunningKubelet(pool, o.Nodes),
-		Nodes:          pools.NodesOf(pool, o.Nodes),
+		RunningKubelet: pools.RunningKubelet(pool.Name, o.Nodes),
+		Nodes:          pools.NodesOf(pool.Name, o.Nodes),
 		InUse:          pools.InUse(o.Hosts),
 	}
 	if s.err != nil {
 		in.ClusterFault = reason.PoolInvalid.Findingf("%v", s.err)
+	}
+	if fields := cache.Undecodable(pool); fields != "" {
+		in.ClusterFault = reason.PoolInvalid.Findingf("pool %s: %s", pool.Name, fields)
 	}
 	return in
 }

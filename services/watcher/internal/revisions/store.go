@@ -2,6 +2,7 @@ package revisions
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,12 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
 
-// Store resolves pools when something that they depend on has changed, and stores their revisions.
+// Store resolves pools when something that they depend on has changed, and has their revisions stored.
 type Store struct {
 	Namespace string
 	Secrets   cache.Store[*corev1.Secret]
+	// WriteError returns why the last write for a pool failed, or nil.
+	WriteError func(pool string) error
 
 	cluster plan.Cluster
 	planned map[string]planned
@@ -30,35 +33,44 @@ type Store struct {
 }
 
 type planned struct {
+	// key is empty if the pool must be planned again.
 	key    string
 	target *pools.Target
 }
 
-// Sync returns a usable view even with an error.
-func (st *Store) Sync(ctx context.Context, o Objects) (*View, error) {
+// Write stores or deletes a pool's Secret.
+type Write = func(context.Context) error
+
+// Sync waits for no I/O. It returns the writes that are needed, by pool, and must be called again after each.
+func (st *Store) Sync(o Objects) (*View, map[string]Write) {
 	o = o.withNodeNetworks()
-	if !reflect.DeepEqual(o.Cluster, st.cluster) || st.planned == nil {
-		st.cluster = o.Cluster
-		st.planned = map[string]planned{}
-	}
+	clusterChanged := !reflect.DeepEqual(o.Cluster, st.cluster)
+	st.cluster = o.Cluster
 	st.readCatalogs(o.Secrets)
-	view := &View{Cluster: o.Cluster, Pools: map[string]*pools.Target{}, Revisions: map[string]*plan.Revision{}}
-	var errs []error
+	view := &View{Cluster: o.Cluster, Pools: map[string]*pools.Target{}, Revisions: map[string]*plan.Revision{}, Storing: map[string]bool{}}
+	writes := st.dropCatalogs(o)
+	before := st.planned
+	st.planned = map[string]planned{}
 	for name, pool := range o.Pools {
-		if st.planned[name].key != dependencies(pool, o) {
-			errs = append(errs, st.plan(ctx, pool, o))
+		next := before[name]
+		if clusterChanged || next.key != dependencies(pool, o) {
+			var write Write
+			if next, write = st.plan(pool, o, next.target); write != nil {
+				writes[name] = write
+				view.Storing[name] = st.WriteError(name) == nil
+			}
 		}
-		target := *st.planned[name].target
+		st.planned[name] = next
+		target := *next.target
 		target.Pool = pool
 		view.Pools[name] = &target
 	}
-	maps.DeleteFunc(st.planned, func(name string, _ planned) bool { return o.Pools[name] == nil })
 	for _, s := range st.catalogs {
 		for _, revision := range s.catalog.Revisions {
 			view.Revisions[revision.Name] = revision
 		}
 	}
-	return view, errors.Join(append(errs, st.dropCatalogs(ctx, o))...)
+	return view, writes
 }
 
 func (st *Store) readCatalogs(secrets map[string]*corev1.Secret) {
@@ -86,40 +98,51 @@ func dependencies(pool *v1alpha1.WindowsPool, o Objects) string {
 	return key
 }
 
-func (st *Store) plan(ctx context.Context, pool *v1alpha1.WindowsPool, o Objects) error {
-	in := o.inputs(pool.Name, st.catalogs[pool.Name])
+// plan returns a write if the pool's Secret lacks something. No host may hear of a revision that is not stored,
+// so until then the target is the last one, or one with a fault.
+func (st *Store) plan(pool *v1alpha1.WindowsPool, o Objects, last *pools.Target) (planned, Write) {
+	in := o.inputs(pool, st.catalogs[pool.Name])
 	target := pools.Resolve(pool, in)
-	if !target.Fault.Found() {
-		if err := st.store(ctx, pool.Name, target.Catalog, o.Secrets[secretName(pool.Name)]); err != nil {
-			// No host may hear of a revision that is not stored. The empty key has the pool planned again.
-			in.ClusterFault = reason.ClusterInputMissing.Findingf("the pool's revisions cannot be stored: %v", err)
-			st.planned[pool.Name] = planned{target: pools.Resolve(pool, in)}
-			return err
-		}
-		st.catalogs[pool.Name] = stored{catalog: target.Catalog}
+	if target.Fault.Found() {
+		return planned{key: dependencies(pool, o), target: target}, nil
 	}
-	st.planned[pool.Name] = planned{key: dependencies(pool, o), target: target}
-	return nil
+	write, err := st.store(pool.Name, target.Catalog, o.Secrets[secretName(pool.Name)])
+	if write == nil && err == nil {
+		st.catalogs[pool.Name] = stored{catalog: target.Catalog}
+		return planned{key: dependencies(pool, o), target: target}, nil
+	}
+	err = cmp.Or(err, st.WriteError(pool.Name))
+	if err == nil && last != nil {
+		return planned{target: last}, write
+	}
+	in.ClusterFault = reason.ClusterInputMissing.Findingf("the pool's revisions cannot be stored: %v", cmp.Or(err, errNotYet))
+	return planned{target: pools.Resolve(pool, in)}, write
 }
 
-func (st *Store) store(ctx context.Context, pool string, catalog pools.Catalog, before *corev1.Secret) error {
+var errNotYet = errors.New("the write has not ended")
+
+// store returns nil if the Secret has the catalog already.
+func (st *Store) store(pool string, catalog pools.Catalog, before *corev1.Secret) (Write, error) {
 	secret, err := encode(catalog, st.Namespace, pool)
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case before == nil:
-		return st.Secrets.Create(ctx, secret)
+		return func(ctx context.Context) error { return st.Secrets.Create(ctx, secret.DeepCopy()) }, nil
 	case maps.EqualFunc(before.Data, secret.Data, bytes.Equal):
-		return nil
+		return nil, nil
 	}
 	after := before.DeepCopy()
 	after.Data = secret.Data
-	_, err = st.Secrets.Patch(ctx, before, after)
-	return err
+	return func(ctx context.Context) error {
+		_, err := st.Secrets.Patch(ctx, before, after)
+		return err
+	}, nil
 }
 
 // dropCatalogs deletes those of deleted pools once no host or Node has anything to do with them.
-func (st *Store) dropCatalogs(ctx context.Context, o Objects) error {
+func (st *Store) dropCatalogs(o Objects) map[string]Write {
+	writes := map[string]Write{}
 	for pool, s := range st.catalogs {
 		if o.Pools[pool] != nil || s.err != nil || pools.RunningKubelet(pool, o.Nodes) != "" {
 			continue
@@ -129,11 +152,10 @@ func (st *Store) dropCatalogs(ctx context.Context, o Objects) error {
 			continue
 		}
 		if secret := o.Secrets[secretName(pool)]; secret != nil {
-			if err := st.Secrets.Delete(ctx, secret); err != nil {
-				return err
-			}
+			writes[pool] = func(ctx context.Context) error { return st.Secrets.Delete(ctx, secret) }
+		} else {
+			delete(st.catalogs, pool)
 		}
-		delete(st.catalogs, pool)
 	}
-	return nil
+	return writes
 }

@@ -19,12 +19,18 @@ type rig struct {
 	secrets *cachetest.Store[*corev1.Secret]
 	objects Objects
 	pool    *v1alpha1.WindowsPool
+	// err is that of the last write.
+	err error
+}
+
+func (r *rig) restart() {
+	r.store = Store{Namespace: "casement", Secrets: r.secrets, WriteError: func(string) error { return r.err }}
 }
 
 // newRig has one pool, whose first revision is stored.
 func newRig(t *testing.T) (r *rig, first string) {
 	r = &rig{secrets: cachetest.New[*corev1.Secret](), pool: &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: "default"}}}
-	r.store = Store{Namespace: "casement", Secrets: r.secrets}
+	r.restart()
 	r.objects = Objects{
 		Cluster: plan.Cluster{Version: "v1.35.0", APIServer: "https://api.test"},
 		Pools:   map[string]*v1alpha1.WindowsPool{"default": r.pool},
@@ -36,9 +42,16 @@ func newRig(t *testing.T) (r *rig, first string) {
 	return r, first
 }
 
+// trySync makes the writes that a Sync asks for, and returns the view of the next.
 func (r *rig) trySync(t *testing.T) (*View, error) {
 	r.objects.Secrets = r.secrets.All()
-	return r.store.Sync(t.Context(), r.objects)
+	_, writes := r.store.Sync(r.objects)
+	for _, write := range writes {
+		r.err = write(t.Context())
+	}
+	r.objects.Secrets = r.secrets.All()
+	view, _ := r.store.Sync(r.objects)
+	return view, r.err
 }
 
 func (r *rig) sync(t *testing.T) *View {
@@ -67,7 +80,7 @@ func (r *rig) editPool() {
 func TestAnUnchangedPoolWritesNothingEvenUnderANewLeader(t *testing.T) {
 	r, first := newRig(t)
 	r.sync(t)
-	r.store = Store{Namespace: "casement", Secrets: r.secrets}
+	r.restart()
 	if view := r.sync(t); view.Revisions[first] == nil || r.secrets.Writes() != 1 {
 		t.Errorf("after %d writes there are %d revisions", r.secrets.Writes(), len(view.Revisions))
 	}
@@ -76,6 +89,9 @@ func TestAnUnchangedPoolWritesNothingEvenUnderANewLeader(t *testing.T) {
 func TestNoHostHearsOfARevisionUntilItIsStored(t *testing.T) {
 	r, first := newRig(t)
 	r.editPool()
+	if view, _ := r.store.Sync(r.objects); !view.Storing["default"] || view.Pools["default"].RevisionName() != first {
+		t.Fatalf("during the write the pool has revision %s", view.Pools["default"].RevisionName())
+	}
 	r.secrets.Refuse = func(*corev1.Secret) error { return errors.New("refused") }
 	view, err := r.trySync(t)
 	target := view.Pools["default"]

@@ -2,37 +2,40 @@
 package source
 
 import (
-	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
 )
 
-// Source keeps the WindowsHosts of one origin in step with it, and writes them with Apply.
+// Source keeps the WindowsHosts of one origin in step with it.
 type Source interface {
-	// Sync brings the hosts up to date. After an error the report still holds, and Sync is called again soon.
+	// Sync reports the changes that the hosts need, and is called again as they are written.
+	// After an error the report still holds.
 	Sync(ctx context.Context, now time.Time) (Report, error)
 }
 
-// Hosts is where sources read and write.
-type Hosts = cache.Store[*v1alpha1.WindowsHost]
+// Hosts is where sources read.
+type Hosts = cache.Reader[*v1alpha1.WindowsHost]
 
-// Report is what the controller needs to know of a source, beside its hosts.
+// Report is what the controller needs to know of a source.
 type Report struct {
-	// Unsettled is true while some entry's WindowsHost may be missing or out of date.
+	// Changes are written each on its own, so that a slow or refused one holds up no other.
+	Changes []Change
+	// Unsettled is true while some entry may lack a WindowsHost for which Changes has none.
 	Unsettled bool
-	// Faults is by the value of v1alpha1.LabelSource. Each applies to every host with that label.
-	Faults map[string]reason.Finding
+	// Fault applies to every host of the source.
+	Fault reason.Finding
 	// Notices is by pool, for what has no WindowsHost to show it.
 	Notices map[string]reason.Finding
 	Stuck   []Stuck
-	// Checked holds the hosts that may be acted on, in the versions whose finalizers and deletions were checked.
-	// Only the last source of a list sets it.
-	Checked map[string]*v1alpha1.WindowsHost
+	// Deleted holds the hosts whose own deletion is confirmed as an order to remove their nodes.
+	Deleted map[types.UID]bool
 	// Wake is when time alone changes the report; zero for never.
 	Wake time.Time
 }
@@ -44,28 +47,36 @@ type Stuck struct {
 	Created time.Time
 }
 
-// SyncAll syncs each source in turn, whatever becomes of the others, and merges their reports. Each error goes to failed.
-func SyncAll(ctx context.Context, now time.Time, sources []Source, failed func(error)) Report {
-	all := Report{Faults: map[string]reason.Finding{}, Notices: map[string]reason.Finding{}}
-	for _, s := range sources {
-		report, err := s.Sync(ctx, now)
-		if err != nil {
-			failed(err)
-		}
-		all.merge(report)
-	}
-	return all
+// Change makes a WindowsHost what its source says. Before is nil for a new one.
+type Change struct {
+	Before *v1alpha1.WindowsHost
+	After  *v1alpha1.WindowsHost
+	// Written, if set, is called once the change is stored.
+	Written func()
 }
 
-func (r *Report) merge(next Report) {
-	r.Unsettled = r.Unsettled || next.Unsettled
-	maps.Copy(r.Faults, next.Faults)
-	for pool, notice := range next.Notices {
-		r.Notices[pool] = cmp.Or(r.Notices[pool], notice)
+// Lists reports whether the change adds a host that may be the machine of one that is leaving.
+func (c Change) Lists() bool {
+	return (c.Before == nil || c.Before.Leaving()) && !c.After.Leaving() && !c.After.RemovedByOwner()
+}
+
+// Unlists reports whether the change has Casement remove a node.
+func (c Change) Unlists() bool {
+	return c.Before != nil && !c.Before.Leaving() && c.After.Leaving() && !c.After.RemovedByOwner()
+}
+
+// Apply writes the change.
+func (c Change) Apply(ctx context.Context, hosts cache.Store[*v1alpha1.WindowsHost]) (err error) {
+	if c.Before == nil {
+		err = hosts.Create(ctx, c.After.DeepCopy())
+	} else {
+		_, err = hosts.Patch(ctx, c.Before, c.After)
 	}
-	r.Stuck = append(r.Stuck, next.Stuck...)
-	r.Checked = next.Checked
-	if !next.Wake.IsZero() && (r.Wake.IsZero() || next.Wake.Before(r.Wake)) {
-		r.Wake = next.Wake
+	if err != nil {
+		return fmt.Errorf("write WindowsHost %s: %w", c.After.Name, err)
 	}
+	if c.Written != nil {
+		c.Written()
+	}
+	return nil
 }

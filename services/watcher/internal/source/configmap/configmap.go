@@ -25,7 +25,7 @@ const missingGrace = 30 * time.Second
 // Source keeps WindowsHosts in step with windows-instances.
 type Source struct {
 	// Client reads with no cache.
-	Client    client.Client
+	Client    client.Reader
 	Namespace string
 	Instances cache.Reader[*corev1.ConfigMap]
 	Hosts     source.Hosts
@@ -52,32 +52,31 @@ func (s *Source) Sync(ctx context.Context, now time.Time) (source.Report, error)
 		s.missingSince = now
 	}
 	if due := s.missingSince.Add(missingGrace); cm == nil && now.Before(due) {
-		faults := s.missing(fmt.Sprintf("is gone; no node is removed for the first %s", missingGrace))
-		return source.Report{Faults: faults, Wake: due}, nil
+		fault := s.missing(fmt.Sprintf("is gone; no node is removed for the first %s", missingGrace))
+		return source.Report{Fault: fault, Wake: due}, nil
 	}
 	changes := Diff(s.list, s.Hosts.All(), now)
-	report := source.Report{Unsettled: changes.Refused > 0}
-	if len(changes.Unlist) > 0 {
-		confirmed, err := s.confirm(ctx, cm, changes.Unlist, now)
-		if err != nil {
-			return unsettled, err
-		}
-		if len(confirmed) < len(changes.Unlist) {
-			report.Faults = s.missing("went with its namespace, which removes no node")
-		}
-		// The new entries must not be stamped earlier than the deletions that came with them.
-		if err := s.apply(ctx, confirmed); err != nil {
-			return unsettled, err
-		}
+	report := source.Report{Changes: s.withWarnings(changes.List), Unsettled: changes.Refused > 0}
+	if len(changes.Unlist) == 0 {
+		return report, nil
 	}
-	err := s.apply(ctx, changes.List)
-	report.Unsettled = report.Unsettled || err != nil
-	return report, err
+	confirmed, err := s.confirm(ctx, cm, changes.Unlist, now)
+	if err != nil {
+		return unsettled, err
+	}
+	if len(confirmed) < len(changes.Unlist) {
+		report.Fault = s.missing("went with its namespace, which removes no node")
+	}
+	if len(confirmed) > 0 {
+		// The new entries must not be stamped earlier than the deletions that came with them.
+		report.Unsettled = report.Unsettled || slices.ContainsFunc(report.Changes, source.Change.Lists)
+		report.Changes = append(confirmed, slices.DeleteFunc(report.Changes, source.Change.Lists)...)
+	}
+	return report, nil
 }
 
-func (s *Source) missing(how string) map[string]reason.Finding {
-	fault := reason.SourceMissing.Findingf("ConfigMap %s/%s %s", s.Namespace, v1alpha1.InstancesConfigMap, how)
-	return map[string]reason.Finding{v1alpha1.SourceConfigMap: fault}
+func (s *Source) missing(how string) reason.Finding {
+	return reason.SourceMissing.Findingf("ConfigMap %s/%s %s", s.Namespace, v1alpha1.InstancesConfigMap, how)
 }
 
 func (s *Source) parse(ctx context.Context, cm *corev1.ConfigMap) error {
@@ -107,7 +106,7 @@ func (s *Source) parse(ctx context.Context, cm *corev1.ConfigMap) error {
 	return nil
 }
 
-// errStale is a lost race like any other: the watch brings the next round.
+// errStale is a lost race like any other: the watch brings the next Sync.
 var errStale = apierrors.NewConflict(corev1.Resource("configmaps"), v1alpha1.InstancesConfigMap, errors.New("the watch is behind"))
 
 // confirm returns those of the deletions that uncached reads show to be deliberate.
@@ -147,14 +146,14 @@ func (s *Source) namespace(ctx context.Context) (*corev1.Namespace, error) {
 	return namespace, nil
 }
 
-// apply writes the changes, and warns on the ConfigMap of each new fault in an entry.
-func (s *Source) apply(ctx context.Context, changes []source.Change) error {
-	written, err := source.Apply(ctx, s.Hosts, changes)
-	for _, c := range written {
+// withWarnings has each new fault in an entry told on the ConfigMap.
+func (s *Source) withWarnings(changes []source.Change) []source.Change {
+	cm := s.parsed
+	for i, c := range changes {
 		fault := c.After.Annotations[v1alpha1.AnnotationEntryError]
 		if fault != "" && (c.Before == nil || fault != c.Before.Annotations[v1alpha1.AnnotationEntryError]) {
-			s.Events.Event(s.parsed, corev1.EventTypeWarning, string(reason.InvalidEntry), fault)
+			changes[i].Written = func() { s.Events.Event(cm, corev1.EventTypeWarning, string(reason.InvalidEntry), fault) }
 		}
 	}
-	return err
+	return changes
 }

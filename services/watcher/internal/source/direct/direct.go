@@ -4,7 +4,6 @@ package direct
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -15,10 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
-// Source keeps every host's finalizer right, and tells a host's deletion from that of its CRD. It must be the last source.
+// Source keeps every host's finalizer right, and tells a host's deletion from that of its CRD.
 type Source struct {
 	// Client reads with no cache.
 	Client client.Reader
@@ -28,38 +28,30 @@ type Source struct {
 	confirmed map[types.UID]bool
 }
 
-// Sync implements source.Source. A host whose finalizer cannot be put right is not reported as checked.
+// Sync implements source.Source.
 func (s *Source) Sync(ctx context.Context, _ time.Time) (source.Report, error) {
-	checked := map[string]*v1alpha1.WindowsHost{}
 	var changes []source.Change
 	var deleted []*v1alpha1.WindowsHost
-	for name, h := range s.Hosts.All() {
+	for _, h := range s.Hosts.All() {
 		held := controllerutil.ContainsFinalizer(h, v1alpha1.Finalizer)
 		switch {
 		case h.DeletionTimestamp != nil && held:
 			deleted = append(deleted, h)
-		case h.DeletionTimestamp != nil:
-		case held == isDirect(h):
-			checked[name] = h
-		default:
+		case h.DeletionTimestamp == nil && held != isDirect(h):
 			changes = append(changes, setFinalizer(h, isDirect(h)))
 		}
 	}
-	released, confirmErr := s.confirm(ctx, deleted, checked)
-	written, writeErr := source.Apply(ctx, s.Hosts, append(changes, released...))
-	for _, c := range written {
-		if c.Before.DeletionTimestamp == nil {
-			checked[c.After.Name] = c.After
-		}
-	}
-	err := errors.Join(confirmErr, writeErr)
-	return source.Report{Checked: checked, Unsettled: err != nil}, err
+	released, err := s.confirm(ctx, deleted)
+	return source.Report{Changes: append(changes, released...), Deleted: s.confirmed, Unsettled: err != nil}, err
 }
 
-// confirm adds to checked the deleted hosts whose nodes are to be removed. It returns the changes that let the others go.
-func (s *Source) confirm(
-	ctx context.Context, deleted []*v1alpha1.WindowsHost, checked map[string]*v1alpha1.WindowsHost,
-) (released []source.Change, err error) {
+// LacksFinalizer reports whether the host could be deleted with its node left behind. Nothing is done to it until it has one.
+func LacksFinalizer(h *v1alpha1.WindowsHost) bool {
+	return isDirect(h) && !controllerutil.ContainsFinalizer(h, v1alpha1.Finalizer)
+}
+
+// confirm notes the deleted hosts whose nodes are to be removed. It returns the changes that let the others go.
+func (s *Source) confirm(ctx context.Context, deleted []*v1alpha1.WindowsHost) (released []source.Change, err error) {
 	// One read will do, since it comes after every deletion that was seen.
 	uninstalling := sync.OnceValues(func() (bool, error) { return s.uninstalling(ctx) })
 	confirmed := map[types.UID]bool{}
@@ -75,7 +67,6 @@ func (s *Source) confirm(
 			}
 		}
 		confirmed[h.UID] = true
-		checked[h.Name] = h
 	}
 	s.confirmed = confirmed
 	return released, err
@@ -90,7 +81,7 @@ func (s *Source) uninstalling(ctx context.Context) (bool, error) {
 }
 
 // Finalize ends a WindowsHost of any source, once its node is gone or handed over.
-func Finalize(ctx context.Context, hosts source.Hosts, h *v1alpha1.WindowsHost) error {
+func Finalize(ctx context.Context, hosts cache.Store[*v1alpha1.WindowsHost], h *v1alpha1.WindowsHost) error {
 	if h.DeletionTimestamp == nil {
 		return hosts.Delete(ctx, h)
 	}

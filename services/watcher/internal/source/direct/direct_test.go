@@ -32,25 +32,25 @@ func TestOnlyAHostThatWasDeletedByItselfIsRemoved(t *testing.T) {
 	for name, c := range map[string]struct {
 		host                      metav1.ObjectMeta
 		crd                       crd
-		writeErr                  error
-		checked, holds, unsettled bool
+		removed, holds, unsettled bool
 	}{
-		"a new host":               {checked: true, holds: true},
-		"its finalizer is refused": {writeErr: errors.New("refused"), unsettled: true},
-		"an entry's":               {host: metav1.ObjectMeta{Labels: listed, Finalizers: held}, checked: true},
-		"an entry's, deleted":      {host: metav1.ObjectMeta{Labels: listed, Finalizers: held, DeletionTimestamp: now}},
-		"deleted":                  {host: deleted, checked: true, holds: true},
-		"deleted with the CRD":     {host: deleted, crd: crd{deleted: now}},
-		"the CRD cannot be read":   {host: deleted, crd: crd{err: errors.New("down")}, holds: true, unsettled: true},
-		"held only by another":     {host: metav1.ObjectMeta{DeletionTimestamp: now}},
+		"a new host":             {holds: true},
+		"an entry's":             {host: metav1.ObjectMeta{Labels: listed, Finalizers: held}},
+		"an entry's, deleted":    {host: metav1.ObjectMeta{Labels: listed, Finalizers: held, DeletionTimestamp: now}},
+		"deleted":                {host: deleted, removed: true, holds: true},
+		"deleted with the CRD":   {host: deleted, crd: crd{deleted: now}},
+		"the CRD cannot be read": {host: deleted, crd: crd{err: errors.New("down")}, holds: true, unsettled: true},
+		"held only by another":   {host: metav1.ObjectMeta{DeletionTimestamp: now}},
 	} {
-		c.host.Name = "win"
+		c.host.Name, c.host.UID = "win", "uid"
 		hosts := cachetest.New(&v1alpha1.WindowsHost{ObjectMeta: c.host})
-		hosts.Refuse = func(*v1alpha1.WindowsHost) error { return c.writeErr }
 		report, err := (&Source{Client: c.crd, Hosts: hosts}).Sync(t.Context(), time.Now())
-		checked, holds := report.Checked["win"] != nil, len(hosts.Get("win").Finalizers) > 0
-		if checked != c.checked || holds != c.holds || report.Unsettled != c.unsettled || (err != nil) != c.unsettled {
-			t.Errorf("%s: checked is %t, the finalizer %t, unsettled %t and the error %v", name, checked, holds, report.Unsettled, err)
+		for _, change := range report.Changes {
+			err = errors.Join(err, change.Apply(t.Context(), hosts))
+		}
+		removed, holds := report.Deleted["uid"], len(hosts.Get("win").Finalizers) > 0
+		if removed != c.removed || holds != c.holds || report.Unsettled != c.unsettled || (err != nil) != c.unsettled {
+			t.Errorf("%s: removed is %t, the finalizer %t, unsettled %t and the error %v", name, removed, holds, report.Unsettled, err)
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
+	"github.com/casement-project/casement/services/watcher/internal/cache"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
@@ -134,6 +135,9 @@ func (w *world) describe(m *machinev1.Machine, before *v1alpha1.WindowsHost, hol
 		set(v1alpha1.AnnotationServingNames, servingNames(m))
 	}
 	pool, site, fault := placeOf(m)
+	if fields := cache.Undecodable(m); fields != "" {
+		fault = fmt.Sprintf("Machine %s: %s", m.Name, fields)
+	}
 	set(v1alpha1.AnnotationEntryError, fault)
 	if fault == "" {
 		h.Spec.Pool, h.Spec.Site = pool, site

@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
@@ -28,15 +28,15 @@ import (
 
 // Options are what a Source works with.
 type Options struct {
-	Client client.WithWatch
-	Hosts  source.Hosts
-	Nodes  cache.Reader[*corev1.Node]
+	Connection cache.Connection
+	Hosts      source.Hosts
+	Nodes      cache.Reader[*corev1.Node]
 	// Secrets are those of Casement's namespace.
 	Secrets cache.Reader[*corev1.Secret]
 	Cluster func() plan.Cluster
 	Events  record.EventRecorder
-	// Stale is notified when Sync should be called again.
-	Stale cache.Signal
+	// Changed is called when Sync should be called again.
+	Changed func()
 	// AddressTimeout is how long a Machine may have no address before it counts as stuck.
 	AddressTimeout time.Duration
 }
@@ -45,6 +45,7 @@ type Options struct {
 type Source struct {
 	Options
 	watch    func()
+	synced   atomic.Bool
 	machines *cache.Cache[*machinev1.Machine]
 	sets     *cache.Cache[*machinev1.MachineSet]
 	userData *cache.Cache[*corev1.Secret]
@@ -60,26 +61,25 @@ type Source struct {
 func NewSource(ctx context.Context, o Options) *Source {
 	s := &Source{Options: o}
 	s.watch = sync.OnceFunc(func() {
-		s.machines = cache.Start(ctx, o.Client, &machinev1.Machine{}, &machinev1.MachineList{}, cache.Options[*machinev1.Machine]{
-			Namespace: openshift.MachineNamespace, Changed: cache.Notifying[*machinev1.Machine](o.Stale),
+		s.machines = cache.Start(ctx, o.Connection, &machinev1.Machine{}, cache.Options[*machinev1.Machine]{
+			Namespace: openshift.MachineNamespace, Changed: func(_, _ *machinev1.Machine) { o.Changed() },
 			Trim: func(m *machinev1.Machine) { m.Spec.ProviderSpec.Value, m.Status.ProviderStatus = nil, nil },
 		})
-		s.sets = cache.Start(ctx, o.Client, &machinev1.MachineSet{}, &machinev1.MachineSetList{}, cache.Options[*machinev1.MachineSet]{
-			Namespace: openshift.MachineNamespace, Changed: cache.Notifying[*machinev1.MachineSet](o.Stale),
+		s.sets = cache.Start(ctx, o.Connection, &machinev1.MachineSet{}, cache.Options[*machinev1.MachineSet]{
+			Namespace: openshift.MachineNamespace, Changed: func(_, _ *machinev1.MachineSet) { o.Changed() },
 		})
-		s.userData = cache.Start(ctx, o.Client, &corev1.Secret{}, &corev1.SecretList{}, cache.Options[*corev1.Secret]{
-			Namespace: openshift.MachineNamespace, Name: openshift.UserDataSecret, Changed: cache.Notifying[*corev1.Secret](o.Stale),
+		s.userData = cache.Start(ctx, o.Connection, &corev1.Secret{}, cache.Options[*corev1.Secret]{
+			Namespace: openshift.MachineNamespace, Name: openshift.UserDataSecret, Changed: func(_, _ *corev1.Secret) { o.Changed() },
 		})
 		go func() {
-			if cache.AwaitSync(ctx, s.synced) == nil {
-				o.Stale.Notify()
+			if cache.AwaitSync(ctx, s.machines.Synced(), s.sets.Synced(), s.userData.Synced()) == nil {
+				s.synced.Store(true)
+				o.Changed()
 			}
 		}()
 	})
 	return s
 }
-
-func (s *Source) synced() bool { return s.machines.Synced() && s.sets.Synced() && s.userData.Synced() }
 
 // Sync implements source.Source.
 func (s *Source) Sync(ctx context.Context, now time.Time) (source.Report, error) {
@@ -88,7 +88,7 @@ func (s *Source) Sync(ctx context.Context, now time.Time) (source.Report, error)
 		return source.Report{}, nil
 	}
 	s.watch()
-	if !s.synced() {
+	if !s.synced.Load() {
 		return source.Report{}, nil
 	}
 	w := s.snapshot(now, cluster.Platform())
@@ -99,14 +99,14 @@ func (s *Source) Sync(ctx context.Context, now time.Time) (source.Report, error)
 		errs = append(errs, err)
 	}
 	replace, holds := w.replacements()
-	_, err := source.Apply(ctx, s.Hosts, w.changes(holds))
-	errs = append(errs, err)
 	for _, m := range replace {
 		errs = append(errs, s.replace(ctx, m))
 	}
 	found := w.stuck(s.AddressTimeout)
 	s.warn(found.Stuck)
-	return found.report(), errors.Join(errs...)
+	report := found.report()
+	report.Changes = w.changes(holds)
+	return report, errors.Join(errs...)
 }
 
 func (s *Source) snapshot(now time.Time, platform string) *world {

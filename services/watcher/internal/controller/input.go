@@ -1,0 +1,72 @@
+package controller
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/services/watcher/internal/fleet"
+	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/nodepods"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
+	"github.com/casement-project/casement/services/watcher/internal/source/direct"
+)
+
+// fleetResult returns what the pass decided for a host, with its Node as it is now.
+// It returns nil if something has changed that could alter that: the change has queued another pass.
+func (c *Controller) fleetResult(p *pass, h *v1alpha1.WindowsHost) *hostview.FleetResult {
+	if p == nil || c.viewIsStale.Load() || p.view.Storing[h.PoolName()] {
+		return nil
+	}
+	if fleet.HostMatters(p.hosts[h.Name], h) || direct.LacksFinalizer(h) {
+		return nil
+	}
+	result := *p.results[h.Name]
+	if from := result.Inherits; from != nil && !sameVersion(from, c.Hosts.Get(from.Name)) {
+		c.WakeFleet()
+		return nil
+	}
+	name := h.Status.NodeName
+	if result.Node != nil {
+		name = result.Node.Name
+	}
+	node := c.Nodes.Get(name)
+	if fleet.NodeMatters(p.nodes[name], node) {
+		return nil
+	}
+	if result.Node != nil {
+		result.Node = node
+	}
+	return &result
+}
+
+// input also returns when the host's claim will count as quiet.
+func (c *Controller) input(p *pass, h *v1alpha1.WindowsHost, result *hostview.FleetResult) (in hostview.Input, quietAt time.Time) {
+	in = hostview.Input{
+		Now: c.Now(), Host: h, Pools: p.view.Pools, Fleet: result, Revisions: p.view.Revisions,
+		ServerVersion: p.view.Cluster.Version, KeyVersion: p.keyVersion, LeadingSince: c.since, NewID: c.NewID,
+		WMCO: p.view.Cluster.WMCO, NodeCA: p.view.Cluster.NodeCA,
+		SourceFault: p.sourceFaults[h.Labels[v1alpha1.LabelSource]],
+	}
+	if node := h.Owner().Node; node != "" {
+		in.OwnerNodeGone = c.Nodes.Get(node) == nil
+	}
+	if h.Status.Task != nil {
+		if lease := c.Leases.Get(h.Status.NodeName); lease != nil && lease.Spec.RenewTime != nil {
+			in.Lease = lease.Spec.RenewTime.Time
+		}
+	}
+	if pods, known := c.Pods.List(h.Name); known {
+		in.Pods = nodepods.Evictable(pods, nodes.Ready(result.Node), in.Now)
+		in.PodsKnown = true
+		in.PodChecks = c.TestPods.Observe(h, result.Node, pods)
+	}
+	in.Work, quietAt = c.Memory.Recall(h, in.Now)
+	return in, quietAt
+}
+
+// watchesPods reports whether a host's decision needs the pods on its Node.
+func watchesPods(h *v1alpha1.WindowsHost, node *corev1.Node) bool {
+	return node != nil && (h.Status.Task != nil || node.Spec.Unschedulable)
+}

@@ -1,0 +1,87 @@
+package controller
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/casement-project/casement/services/watcher/internal/cache"
+)
+
+const (
+	// workers is how many keys of one queue are worked on at once.
+	workers = 64
+	// workerPatience is how long a key holds its worker. One that waits longer, as on a hanging webhook, goes on beside them.
+	workerPatience = time.Second
+	// restFactor keeps work that reads every host to a fifth of a core under a flood of changes.
+	restFactor = 4
+	maxRest    = time.Second
+)
+
+// queues keeps hosts and entries apart from the rest, so that thousands of them delay no fleet pass.
+type queues struct {
+	hosts, entries, others workqueue.TypedDelayingInterface[Key]
+}
+
+func newQueues() *queues {
+	return &queues{
+		hosts:   workqueue.TypedNewDelayingQueue[Key](),
+		entries: workqueue.TypedNewDelayingQueue[Key](),
+		others:  workqueue.TypedNewDelayingQueue[Key](),
+	}
+}
+
+func (q *queues) of(key Key) workqueue.TypedDelayingInterface[Key] {
+	switch key.Kind {
+	case KindHost:
+		return q.hosts
+	case KindEntry:
+		return q.entries
+	}
+	return q.others
+}
+
+func (q *queues) Add(key Key)                       { q.of(key).Add(key) }
+func (q *queues) AddAfter(key Key, d time.Duration) { q.of(key).AddAfter(key, d) }
+
+func (q *queues) shutDown() {
+	q.hosts.ShutDown()
+	q.entries.ShutDown()
+	q.others.ShutDown()
+}
+
+// run returns when the queues have been shut down and no work is under way.
+func (q *queues) run(ctx context.Context, reconcile func(context.Context, Key)) {
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx, q.hosts, workers, reconcile) })
+	running.Go(func() { work(ctx, q.entries, workers/4, reconcile) })
+	running.Go(func() { work(ctx, q.others, workers, reconcile) })
+	running.Wait()
+}
+
+func work(ctx context.Context, queue workqueue.TypedInterface[Key], limit int, reconcile func(context.Context, Key)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	busy := make(chan struct{}, limit)
+	for key, stop := queue.Get(); !stop && ctx.Err() == nil; key, stop = queue.Get() {
+		busy <- struct{}{}
+		running.Go(func() {
+			defer queue.Done(key)
+			free := sync.OnceFunc(func() { <-busy })
+			defer free()
+			defer time.AfterFunc(workerPatience, free).Stop()
+
+			began := time.Now()
+			reconcile(ctx, key)
+			if readsEveryHost(key) {
+				cache.Signal(nil).Wait(ctx, min(restFactor*time.Since(began), maxRest))
+			}
+		})
+	}
+}
+
+func readsEveryHost(key Key) bool {
+	return key.Kind == KindFleet || key.Kind == KindSource || key.Kind == KindJoinTokens || key.Kind == KindTestPods
+}
