@@ -7,6 +7,7 @@ const (
 	PoolMissing         Code = "PoolMissing"
 	PoolInvalid         Code = "PoolInvalid"
 	ClusterInputMissing Code = "ClusterInputMissing"
+	ClusterUnsupported  Code = "ClusterUnsupported"
 	NetworkNotPrepared  Code = "NetworkNotPrepared"
 	NetworkUnmanaged    Code = "NetworkUnmanaged"
 	SourceMissing       Code = "SourceMissing"
@@ -64,6 +65,7 @@ const (
 	ServiceFailed      Code = "ServiceFailed"
 	NoWorker           Code = "NoWorker"
 	NodeNotRegistered  Code = "NodeNotRegistered"
+	NodeDeleted        Code = "NodeDeleted"
 	NodeNotReady       Code = "NodeNotReady"
 	TestPodFailed      Code = "TestPodFailed"
 	TestPodRefused     Code = "TestPodRefused"
@@ -119,8 +121,10 @@ const (
 	ClusterInputHeld    Code = "ClusterInputHeld"
 )
 
-// Why a certificate request is denied.
+// Why a kubelet gets no certificate.
 const (
+	CertificateNotIssued Code = "CertificateNotIssued"
+
 	CredentialMismatch Code = "CredentialMismatch"
 	NameNotOwned       Code = "NameNotOwned"
 	RequestMalformed   Code = "RequestMalformed"
@@ -132,6 +136,7 @@ var catalog = map[Code]entry{
 	PoolMissing:         {Stuck, "Create the WindowsPool, or correct the host's pool."},
 	PoolInvalid:         {Stuck, "Correct the pool; `casement pools` shows the fault."},
 	ClusterInputMissing: {Stuck, "Provide the cluster setting that the message names."},
+	ClusterUnsupported:  {Stuck, "Change what the message names; the install guide lists what each distribution needs."},
 	NetworkNotPrepared:  {Stuck, "Run `casement network prepare`, or change what the message names; `casement check --cluster` lists it all."},
 	NetworkUnmanaged:    {Warning, "Set the pool's spec.network.mode: the cluster's to have Casement run it, or external if you do."},
 	SourceMissing:       {Warning, "Create the windows-instances ConfigMap again; no node is removed until then."},
@@ -180,6 +185,7 @@ var catalog = map[Code]entry{
 	ServiceFailed:      {Stuck, "Read the service's log with `casement logs HOST SERVICE`."},
 	NoWorker:           {Stuck, "Start a configurator for the host's site, or a drainer, or add replicas."},
 	NodeNotRegistered:  {Stuck, "Check that csr-approver runs, then read `casement logs HOST kubelet`."},
+	NodeDeleted:        {Stuck, "Find what deletes it in the Node's Events; the install guide says what cloud controllers need."},
 	NodeNotReady:       {Stuck, "Run `casement check --cluster`, then read `casement logs HOST kubelet`."},
 	TestPodFailed:      {Stuck, "Fix what the message names; `casement logs HOST kubelet` has more. The node is tried again by itself."},
 	TestPodRefused:     {Stuck, "Change the quota or policy that the message names, or the pool's spec.testPod."},
@@ -224,6 +230,8 @@ var catalog = map[Code]entry{
 	MachineNoAddress:    {Stuck, "Read the Machine's status and the machine controller's log; on Azure, run `casement check -f` on its MachineSet."},
 	AwaitingReplacement: {Stuck, restoreKeyOrConfirm},
 	ClusterInputHeld:    {Warning, "Repair the cluster setting that the message names; hosts keep its last good value."},
+
+	CertificateNotIssued: {Stuck, "Fix what the message names; until then logs and exec may fail, or the node drop out."},
 
 	CredentialMismatch: {Warning, "Find out who used the join token: it was issued for another node, or has been used."},
 	NameNotOwned:       {Warning, "None if the host's address just changed; otherwise find out why its kubelet claims that name."},
