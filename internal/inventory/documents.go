@@ -15,8 +15,11 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// MaxManifestBytes bounds one file of manifests.
-const MaxManifestBytes = 64 << 20
+// part is the text between two separators.
+type part struct {
+	line int
+	text string
+}
 
 // document is one object of a file, as JSON.
 type document struct {
@@ -25,51 +28,80 @@ type document struct {
 	err  error
 }
 
-// readDocuments splits a file of YAML documents or of JSON objects.
+// readDocuments splits a file of YAML documents or of JSON objects. It checks the limits before it decodes any.
 func readDocuments(r io.Reader) ([]document, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxManifestBytes+1))
+	text, err := readText(r)
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxManifestBytes {
-		return nil, fmt.Errorf("the file is over %d MiB", MaxManifestBytes>>20)
+	total := size{bytes: len(text), values: countValues(text)}
+	if total.values > maxValues {
+		return nil, errTooManyValues
 	}
-	text, err := decodeText(data)
-	if err != nil {
+	parts, splitErr := split(text)
+	if len(parts) > maxDocuments {
+		return nil, errTooManyDocuments
+	}
+	if err := checkAliases(parts, total); err != nil {
 		return nil, err
 	}
 	var documents []document
+	for _, p := range parts {
+		if documents = append(documents, parseDocument(p)...); len(documents) > maxDocuments {
+			return nil, errTooManyDocuments
+		}
+	}
+	return documents, splitErr
+}
+
+func readText(r io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxManifestBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > MaxManifestBytes {
+		return "", errTooBig
+	}
+	return decodeText(data)
+}
+
+// split stops once it has more parts than a file may.
+func split(text string) (parts []part, _ error) {
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
-	for line := 1; ; {
-		part, err := reader.Read()
+	for line := 1; len(parts) <= maxDocuments; {
+		data, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			return documents, nil
+			break
 		}
 		if err != nil {
 			// The reader's error quotes the line, which may be part of a key.
-			return documents, inDocument(line, "a line starts with ---, and has more than a comment after it")
+			return parts, inDocument(line, "a line starts with ---, and has more than a comment after it")
 		}
-		documents = append(documents, parseDocument(string(part), line)...)
-		line += bytes.Count(part, []byte("\n")) + 1
+		parts = append(parts, newPart(string(data), line))
+		line += bytes.Count(data, []byte("\n")) + 1
 	}
+	return parts, nil
 }
 
-// parseDocument returns the objects between two separators.
-func parseDocument(text string, line int) []document {
+func newPart(text string, line int) part {
 	body := text
 	if strings.HasPrefix(body, "---") { // The reader keeps a separator that nothing precedes.
 		_, body, _ = strings.Cut(body, "\n")
 	}
 	body = strings.TrimLeft(body, "\n")
-	line += strings.Count(text[:len(text)-len(body)], "\n")
-	if objects, ok := splitJSON(body, line); ok {
+	return part{line: line + strings.Count(text[:len(text)-len(body)], "\n"), text: body}
+}
+
+// parseDocument returns the objects of one part.
+func parseDocument(p part) []document {
+	if objects, ok := splitJSON(p.text, p.line); ok {
 		return objects
 	}
-	if strings.TrimSpace(body) == "..." {
+	if strings.TrimSpace(p.text) == "..." {
 		return nil
 	}
-	d := document{line: line}
-	d.json, d.err = fromYAML(body, line)
+	d := document{line: p.line}
+	d.json, d.err = fromYAML(p)
 	if string(d.json) == "null" {
 		return nil
 	}
@@ -99,43 +131,75 @@ func splitJSON(text string, line int) ([]document, bool) {
 
 var invisible = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
 
-func fromYAML(text string, line int) ([]byte, error) {
-	data, err := yaml.YAMLToJSONStrict([]byte(text))
-	if err == nil && hasSecondValue(text) {
-		return nil, inDocument(line, "more follows the first object, and kubectl would ignore it: check the indentation, or put --- between them")
+func fromYAML(p part) ([]byte, error) {
+	data, err := yaml.YAMLToJSONStrict([]byte(p.text))
+	if err != nil {
+		return nil, syntaxError(p, err)
 	}
-	if err == nil {
-		return data, nil
+	if hasSecondValue(p.text) {
+		return nil, inDocument(p.line,
+			"more follows the first object, and kubectl would ignore it: check the indentation, or put --- between them")
 	}
+	return data, nil
+}
+
+func syntaxError(p part, err error) error {
 	// One of the parser's errors goes on to quote a value.
 	message, _, _ := strings.Cut(err.Error(), ", key: ")
-	if invisible.MatchString(text) {
+	if invisible.MatchString(p.text) {
 		message += "; look for a tab in the indentation, or a no-break space"
 	}
-	if strings.HasPrefix(text, "```") || strings.Contains(text, "\n```") {
+	if strings.HasPrefix(p.text, "```") || strings.Contains(p.text, "\n```") {
 		message += "; delete the ``` lines that came with the copied text"
 	}
-	return nil, inDocument(line, message)
+	if strings.Contains(p.text, "{{") {
+		message += "; look for a {{ placeholder }} that nothing filled in"
+	}
+	return inDocument(p.line, message)
 }
 
 // hasSecondValue finds what YAMLToJSON drops without a word, such as an object after "...".
 func hasSecondValue(text string) bool {
 	decoder := goyaml.NewDecoder(strings.NewReader(text))
-	var ignored any
-	return decoder.Decode(&ignored) == nil && !errors.Is(decoder.Decode(&ignored), io.EOF)
+	return decoder.Decode(new(ignored)) == nil && !errors.Is(decoder.Decode(new(ignored)), io.EOF)
 }
+
+// ignored is a value that is parsed and not decoded, so that no alias in it is expanded.
+type ignored struct{}
+
+func (*ignored) UnmarshalYAML(func(any) error) error { return nil }
 
 // inDocument names a document by its first line, from which the parser counts.
 func inDocument(line int, message string) error {
 	return fmt.Errorf("in the document from line %d: %s", line, message)
 }
 
-// ReadObjects returns each object of a file as JSON. The file is as for ReadManifests.
+// ReadObjects returns each object of a file as JSON, with a List's items in its place. The file is as for ReadManifests.
 func ReadObjects(r io.Reader) ([]json.RawMessage, error) {
 	documents, err := readDocuments(r)
+	errs := []error{err}
 	var objects []json.RawMessage
 	for _, d := range documents {
-		objects, err = append(objects, d.json), errors.Join(err, d.err)
+		items, err := flatten(d.json, 0)
+		objects, errs = append(objects, items...), append(errs, d.err, err)
 	}
-	return objects, err
+	return objects, errors.Join(errs...)
+}
+
+func flatten(object json.RawMessage, depth int) (objects []json.RawMessage, _ error) {
+	var list struct{ Items []json.RawMessage }
+	if json.Unmarshal(object, &list) != nil || list.Items == nil {
+		return []json.RawMessage{object}, nil
+	}
+	if depth == maxListDepth {
+		return nil, errListsTooDeep
+	}
+	for _, item := range list.Items {
+		items, err := flatten(item, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, items...)
+	}
+	return objects, nil
 }

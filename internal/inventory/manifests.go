@@ -66,7 +66,7 @@ func ReadManifestsWithRules(file string, r io.Reader, compile RuleCompiler) *Man
 		if d.err != nil {
 			m.fault(file, d.err)
 		} else {
-			m.add(where, d.json, metav1.TypeMeta{})
+			m.add(where, d.json, metav1.TypeMeta{}, 0)
 		}
 	}
 	if len(m.Hosts) > MaxHosts {
@@ -79,15 +79,19 @@ func ReadManifestsWithRules(file string, r io.Reader, compile RuleCompiler) *Man
 func (m *Manifests) Empty() bool { return len(m.seen) == 0 && len(m.Faults) == 0 }
 
 // add takes one object. The items of a typed list may leave their type to the list.
-func (m *Manifests) add(where string, data []byte, implied metav1.TypeMeta) {
+func (m *Manifests) add(where string, data []byte, implied metav1.TypeMeta, depth int) {
 	h := header{TypeMeta: implied}
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &h); err != nil || h.Kind == "" || h.APIVersion == "" {
 		m.fault(where, errors.New("not a Kubernetes object: it needs apiVersion, kind and metadata.name, each as text"))
 		return
 	}
 	if kind, ok := strings.CutSuffix(h.Kind, "List"); ok && (kind == "" || h.Items != nil) {
+		if depth == maxListDepth {
+			m.fault(where, errListsTooDeep)
+			return
+		}
 		for _, item := range h.Items {
-			m.add(where, item, metav1.TypeMeta{APIVersion: h.APIVersion, Kind: kind})
+			m.add(where, item, metav1.TypeMeta{APIVersion: h.APIVersion, Kind: kind}, depth+1)
 		}
 		return
 	}

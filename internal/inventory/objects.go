@@ -131,6 +131,9 @@ func checkSecret(h header, data []byte) error {
 
 // decodeResource applies the CRD's schema first, since its errors are plainer than the decoder's.
 func (m *Manifests) decodeResource(data []byte, load func() (*crdSchema, error), into metav1.Object) error {
+	if countValues(string(data)) > maxResourceValues {
+		return fmt.Errorf("it has over %d values", maxResourceValues)
+	}
 	schema, err := load()
 	if err != nil {
 		return fmt.Errorf("load the CRD: %w", err)

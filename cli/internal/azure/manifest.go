@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	machinev1 "github.com/openshift/api/machine/v1beta1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/casement-project/casement/internal/inventory"
 	"github.com/casement-project/casement/internal/openshift"
@@ -33,24 +35,20 @@ func ReadMachineSets(r io.Reader) ([]MachineSet, error) {
 	return sets, err
 }
 
-func findSets(objects []json.RawMessage) (sets []MachineSet, err error) {
+func findSets(objects []json.RawMessage) (sets []MachineSet, _ error) {
 	for _, data := range objects {
-		var head struct {
-			APIVersion, Kind string
-			Items            []json.RawMessage
-		}
+		var head metav1.TypeMeta
 		if json.Unmarshal(data, &head) != nil {
 			return nil, errors.New("it holds something that is not a Kubernetes object")
 		}
-		found, err := findSets(head.Items)
-		if head.Kind == "MachineSet" && head.APIVersion == machinev1.GroupVersion.String() {
-			found = make([]MachineSet, 1)
-			found[0], err = readSet(data)
+		if head.Kind != "MachineSet" || head.APIVersion != machinev1.GroupVersion.String() {
+			continue
 		}
+		set, err := readSet(data)
 		if err != nil {
 			return nil, err
 		}
-		sets = append(sets, found...)
+		sets = append(sets, set)
 	}
 	return sets, nil
 }
@@ -60,14 +58,12 @@ func readSet(data []byte) (MachineSet, error) {
 	err := json.Unmarshal(data, &object)
 	set := MachineSet{Name: object.Name, Windows: object.Spec.Template.Labels[openshift.LabelOS] == "Windows"}
 	if value := object.Spec.Template.Spec.ProviderSpec.Value; err == nil && value != nil {
-		err = json.Unmarshal(value.Raw, &set.Spec)
+		err = readProviderSpec(value.Raw, &set.Spec)
 	}
 	// Azure's own portal writes "East US".
 	set.Spec.Location = strings.ToLower(strings.ReplaceAll(set.Spec.Location, " ", ""))
-	switch kind := set.Spec.Kind; {
+	switch {
 	case err != nil:
-	case kind != "" && kind != "AzureMachineProviderSpec":
-		err = fmt.Errorf("its providerSpec is of kind %s, and only Azure's can be checked", kind)
 	case set.Spec.VMSize == "" || set.Spec.Location == "":
 		err = errors.New("spec.template.spec.providerSpec.value needs vmSize and location")
 	case strings.Trim(set.Spec.Location, "abcdefghijklmnopqrstuvwxyz0123456789") != "":
@@ -77,4 +73,21 @@ func readSet(data []byte) (MachineSet, error) {
 		return set, fmt.Errorf("MachineSet %s: %w", set.Name, err)
 	}
 	return set, nil
+}
+
+var otherPlatforms = map[string]string{
+	"AWSMachineProviderConfig":     "AWS",
+	"GCPMachineProviderSpec":       "GCP",
+	"NutanixMachineProviderConfig": "Nutanix",
+	"VSphereMachineProviderSpec":   "vSphere",
+}
+
+// readProviderSpec looks at the kind first, since other platforms have fields of the same names and other types.
+func readProviderSpec(data []byte, into *machinev1.AzureMachineProviderSpec) error {
+	var head metav1.TypeMeta
+	if json.Unmarshal(data, &head) == nil && head.Kind != "" && head.Kind != "AzureMachineProviderSpec" {
+		platform := cmp.Or(otherPlatforms[head.Kind], "another platform")
+		return fmt.Errorf("it is for %s (%s), and only Azure's MachineSets are checked", platform, head.Kind)
+	}
+	return json.Unmarshal(data, into)
 }

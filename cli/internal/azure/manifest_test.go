@@ -39,3 +39,15 @@ func TestAFileThatCannotBeCheckedSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherPlatformsMachineSetIsNamedAsSuch(t *testing.T) {
+	for value, want := range map[string]string{
+		`{"kind": "AWSMachineProviderConfig", "subnet": {"filters": []}, "tags": [{"name": "team", "value": "web"}]}`: "is for AWS",
+		`{"kind": "GCPMachineProviderSpec", "tags": ["worker"]}`:                                                      "is for GCP",
+	} {
+		_, err := ReadMachineSets(strings.NewReader(manifest(value)))
+		if got := fmt.Sprint(err); !strings.Contains(got, want) || !strings.Contains(got, "only Azure's") {
+			t.Errorf("got %s, want %q", got, want)
+		}
+	}
+}
