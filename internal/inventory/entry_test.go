@@ -108,7 +108,7 @@ func TestABadEntryNamesItsCauseAndAffectsNoOther(t *testing.T) {
 		{"win", "username=a:" + secret, "holds a stray"},
 		{"win", "username==a", "holds a stray"},
 		{"win", "username=a,\nport=22", "holds a stray"},
-		{"win", "username=<name>", "holds a stray"},
+		{"win", "username=<name>", "holds the placeholder"},
 		{"win", "username= # to do", "username is empty"},
 		{"win", `username=CORP\\a`, "more than one backslash"},
 		{"win", "username=CORP\tom", "control character"},

@@ -48,7 +48,7 @@ func ValidateHost(spec v1alpha1.HostSpec) error {
 		if f.value == "" {
 			continue
 		}
-		if err := f.check(f.value); err != nil {
+		if err := orUnfilled(f.value, f.check(f.value)); err != nil {
 			errs = append(errs, fmt.Errorf("spec.%s %w", f.name, err))
 		}
 	}
@@ -59,6 +59,10 @@ func ValidateHost(spec v1alpha1.HostSpec) error {
 }
 
 func checkAddress(address string) error {
+	// A DNS name may have underscores, but no machine is named __HOST__.
+	if err := checkFilled(address); err != nil {
+		return fmt.Errorf("the address %w", err)
+	}
 	address = normalAddress(address)
 	switch {
 	case checkIP(address) == nil:
@@ -74,6 +78,9 @@ func checkAddress(address string) error {
 }
 
 func checkUser(user string) error {
+	if err := checkFilled(user); err != nil {
+		return err
+	}
 	switch {
 	case max(utf8.RuneCountInString(user), utf8.RuneCountInString(UserName(user))) > maxUser:
 		return fmt.Errorf("is over %d characters", maxUser)

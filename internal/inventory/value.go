@@ -73,7 +73,7 @@ func parseValue(data []byte, spec *v1alpha1.HostSpec) error {
 func parseLine(line string, given map[string]string, spec *v1alpha1.HostSpec) error {
 	name, value, found := strings.Cut(line, "=")
 	if !found {
-		return errors.New(`there is no "=": write a field and its value, as in username=Administrator`)
+		return orUnfilled(line, errors.New(`there is no "=": write a field and its value, as in username=Administrator`))
 	}
 	name, value = trim(name), unquote(value)
 	field := strings.ToLower(name)
@@ -94,7 +94,7 @@ func parseLine(line string, given map[string]string, spec *v1alpha1.HostSpec) er
 		return fmt.Errorf("%s is given twice, with different values", name)
 	}
 	given[field] = value
-	if err := set(spec, value); err != nil {
+	if err := orUnfilled(value, set(spec, value)); err != nil {
 		return fmt.Errorf("%s %w", name, err)
 	}
 	return nil
