@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/casement-project/casement/internal/certbundle"
+	"github.com/casement-project/casement/internal/text"
 )
 
 // Options say how to reach NATS.
@@ -98,16 +99,16 @@ func (o Options) Connect(user User, log *slog.Logger, extra ...nats.Option) (*na
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS error", "error", err) }),
 	}
 	if o.PasswordFile != "" {
-		if _, err := os.ReadFile(o.PasswordFile); err != nil {
+		if _, err := readPassword(o.PasswordFile); err != nil {
 			return nil, fmt.Errorf("read NATS password: %w", err)
 		}
 		// Read at each connection, so that a changed password needs no restart.
 		opts = append(opts, nats.UserInfoHandler(func() (string, string) {
-			password, err := os.ReadFile(o.PasswordFile)
+			password, err := readPassword(o.PasswordFile)
 			if err != nil {
 				log.Warn("cannot read NATS password", "error", err)
 			}
-			return string(user), strings.TrimSpace(string(password))
+			return string(user), password
 		}))
 	}
 	nc, err := nats.Connect(o.URL, slices.Concat(opts, o.tlsOptions(), extra)...)
@@ -115,6 +116,15 @@ func (o Options) Connect(user User, log *slog.Logger, extra ...nats.Option) (*na
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
 	return nc, nil
+}
+
+func readPassword(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	password, err := text.Decode(data)
+	return strings.TrimSpace(password), err
 }
 
 // Ready is a readiness check for a connection.

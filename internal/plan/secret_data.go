@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/casement-project/casement/internal/text"
 )
 
 // SecretData is the content of a Secret that holds credentials for URLs. Its errors follow the Secret's name.
@@ -34,8 +37,17 @@ func (d SecretData) Credential() (Credential, error) {
 	return credential, d.checkLines("username", "password", "query")
 }
 
-// line drops the line break that ends a value made from a file.
-func (d SecretData) line(key string) string { return strings.TrimRight(string(d[key]), "\r\n") }
+// blankEnd leaves spaces at the end of the value's own line, since they may be part of a password.
+var blankEnd = regexp.MustCompile(`[\r\n]\s*$`)
+
+// line drops the byte-order mark and the empty lines that come with a value made from a file.
+func (d SecretData) line(key string) string {
+	value, err := text.Decode(d[key])
+	if err != nil {
+		value = string(d[key]) // A server may want a password's bytes in another encoding.
+	}
+	return blankEnd.ReplaceAllString(value, "")
+}
 
 func (d SecretData) checkLines(keys ...string) error {
 	for _, key := range keys {

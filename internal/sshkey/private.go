@@ -16,6 +16,8 @@ import (
 // maxKeyFile is several times the size of a 16,384-bit RSA key in UTF-16.
 const maxKeyFile = 128 << 10
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // ParsePrivate reads an unencrypted key in OpenSSH, PKCS#1, PKCS#8 or EC form.
 // Its errors carry reason.KeyInvalid and quote nothing from the file.
 func ParsePrivate(data []byte) (ssh.Signer, error) {
@@ -26,7 +28,7 @@ func ParsePrivate(data []byte) (ssh.Signer, error) {
 	if err != nil {
 		return nil, reason.KeyInvalid.Errorf("%w", err)
 	}
-	data = trimLines([]byte(decoded))
+	data = trimLines([]byte(lineEnds.Replace(decoded)))
 	// openssl puts EC PARAMETERS before the key, and a bundle may start with a certificate.
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if strings.HasSuffix(block.Type, "PRIVATE KEY") {

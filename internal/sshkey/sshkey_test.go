@@ -53,6 +53,7 @@ func TestEveryFormOfAKeySurvivesWindowsEditors(t *testing.T) {
 	edits := map[string]func(string) string{
 		"as it is":          func(s string) string { return s },
 		"CRLF":              func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"CR":                func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
 		"BOM":               func(s string) string { return "\ufeff" + s },
 		"no final newline":  strings.TrimSpace,
 		"indented":          func(s string) string { return "\n  " + strings.ReplaceAll(s, "\n", " \n  ") },
