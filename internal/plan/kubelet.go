@@ -10,7 +10,6 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	kubeletconfig "k8s.io/kubelet/config/v1beta1"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 )
@@ -45,6 +44,9 @@ func addKubelet(r *Revision, in Inputs, dirs layout) error {
 	config, parsed, err := kubeletConfig(in)
 	if err != nil {
 		return fmt.Errorf("spec.kubelet: %w", err)
+	}
+	if err := checkGateNames(in, parsed.FeatureGates); err != nil {
+		return err
 	}
 	download := kubeletRelease.download(in.Payload.Kubelet, "", in.Payload.Mirror)
 	if download.Version != "" {
@@ -100,7 +102,7 @@ func kubeletConfig(in Inputs) (string, *kubeletconfig.KubeletConfiguration, erro
 			return "", nil, err
 		}
 	}
-	if err := keepsOurFields(ours, theirs); err != nil {
+	if err := errors.Join(keepsOurFields(ours, theirs), checkKubeletValues(theirs)); err != nil {
 		return "", nil, err
 	}
 	var sorted map[string]any // Marshalling a map sorts it at every level.
@@ -118,9 +120,8 @@ func mergeKubelet(base, patch []byte) ([]byte, *kubeletconfig.KubeletConfigurati
 	if err != nil {
 		return nil, nil, err
 	}
-	config := new(kubeletconfig.KubeletConfiguration)
-	unknown, err := strictjson.UnmarshalStrict(merged, config)
-	return merged, config, errors.Join(append(unknown, err)...)
+	config, err := decodeKubelet(merged)
+	return merged, config, err
 }
 
 // keepsOurFields refuses settings that would break the join or the trust in it.

@@ -102,6 +102,9 @@ func Resolve(in Inputs) (*Revision, error) {
 			return nil, err
 		}
 	}
+	if err := checkRevisionSize(r, in); err != nil {
+		return nil, err
+	}
 	r.Name = salted(digest(r), in.salt)
 	return r, nil
 }

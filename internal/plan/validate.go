@@ -21,12 +21,10 @@ const maxKubeletSettings = 16 << 10
 // Validate reports every fault of a pool that its CRD cannot, and that needs no cluster to find.
 func Validate(spec v1alpha1.PoolSpec) error {
 	errs := []error{ValidateNodeMarks(spec.Labels, spec.Taints), validateDataRoot(spec.Host.DataRoot), validatePayload(spec.Payload)}
-	if spec.Kubelet != nil && len(spec.Kubelet.Raw) > maxKubeletSettings {
-		errs = append(errs, fmt.Errorf("spec.kubelet is over %d KiB", maxKubeletSettings>>10))
-	} else if in, err := NewInputs(spec, Cluster{}, ""); err != nil {
+	if err := validateKubelet(spec); err != nil {
 		errs = append(errs, err)
-	} else if _, _, err := kubeletConfig(in); err != nil {
-		errs = append(errs, fmt.Errorf("spec.kubelet: %w", err))
+	} else {
+		errs = append(errs, validateRevisionSize(spec))
 	}
 	if _, err := NewLive(spec, Cluster{}, Secrets{}); err != nil {
 		errs = append(errs, err)
@@ -43,6 +41,24 @@ func Validate(spec v1alpha1.PoolSpec) error {
 	return errors.Join(errs...)
 }
 
+func validateKubelet(spec v1alpha1.PoolSpec) error {
+	if spec.Kubelet != nil && len(spec.Kubelet.Raw) > maxKubeletSettings {
+		return fmt.Errorf("spec.kubelet is over %d KiB", maxKubeletSettings>>10)
+	}
+	in, err := NewInputs(spec, Cluster{}, "")
+	if err != nil {
+		return err
+	}
+	_, config, err := kubeletConfig(in)
+	if err != nil {
+		return fmt.Errorf("spec.kubelet: %w", err)
+	}
+	if spec.Payload.FollowControlPlane {
+		return nil // Only the cluster says which kubelet it is, so Resolve checks the gates.
+	}
+	return checkGateNames(in, config.FeatureGates)
+}
+
 // ValidateNodeMarks checks the labels and taints of a host or a pool.
 func ValidateNodeMarks(labels map[string]string, taints []corev1.Taint) error {
 	var errs []error
@@ -50,6 +66,9 @@ func ValidateNodeMarks(labels map[string]string, taints []corev1.Taint) error {
 		faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)...)
 		if strings.HasPrefix(key, "casement.dev/") || strings.HasPrefix(key, "node-restriction.kubernetes.io/casement-") {
 			faults = append(faults, "the prefix is Casement's own")
+		}
+		if kind == "label" && KubeletOwnsLabel(key) {
+			faults = append(faults, "the kubelet sets it")
 		}
 		if len(faults) > 0 {
 			errs = append(errs, fmt.Errorf("%s %q: %s", kind, key, faults[0]))

@@ -66,7 +66,7 @@ func syncLabels(n *corev1.Node, want map[string]string, managedBefore []string) 
 	managed := slices.Collect(maps.Keys(want))
 	for _, key := range managedBefore {
 		_, wanted := want[key]
-		if _, there := n.Labels[key]; there && !wanted {
+		if _, there := n.Labels[key]; there && !wanted && !plan.KubeletOwnsLabel(key) {
 			managed = append(managed, key)
 			delete(n.Labels, key)
 		}
