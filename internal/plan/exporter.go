@@ -3,6 +3,8 @@ package plan
 import (
 	"crypto/tls"
 	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // ExporterService is windows_exporter's name as a service.
@@ -11,7 +13,7 @@ const ExporterService = "windows_exporter"
 // exporterRule admits only the live part's ClusterAddresses, in stored revisions too.
 const exporterRule = "Casement windows_exporter"
 
-// exporterSettings is not a flag because a release before 0.31, such as WMCO's, exits on that flag and ignores this key.
+// exporterSettings is not a flag because a release before 0.31, which WMCO's may be, exits on that flag and ignores this key.
 const exporterSettings = `collector:
   container:
     containerd-state-dir: %q
@@ -35,7 +37,7 @@ func addExporter(r *Revision, in Inputs, dirs layout) error {
 		ConfigFiles: []string{exporterConfigPath},
 		LogPath:     logPath(ExporterService),
 	}
-	if dirs.moved() {
+	if dirs.moved() && !asksCRI(download.Version) {
 		tasks := dirs.containerd + `\state\io.containerd.runtime.v2.task\k8s.io\`
 		r.Files = append(r.Files, File{Path: exporterSettingsPath, Content: fmt.Sprintf(exporterSettings, tasks)})
 		service.Args = append(service.Args, "--config.file="+exporterSettingsPath)
@@ -43,6 +45,12 @@ func addExporter(r *Revision, in Inputs, dirs layout) error {
 	}
 	r.Services = append(r.Services, service)
 	return nil
+}
+
+// asksCRI reports whether the exporter learns of pods over CRI. Such a release exits if it is given a state directory.
+func asksCRI(exporter string) bool {
+	v, err := version.ParseGeneric(exporter)
+	return err == nil && v.AtLeast(version.MajorMinor(0, 32))
 }
 
 // exporterFiles always holds the web config, which a host still on an older revision may need.

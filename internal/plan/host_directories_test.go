@@ -100,6 +100,15 @@ func TestTheExporterFindsContainerdsStateUnderADataRoot(t *testing.T) {
 	}
 }
 
+func TestAnExporterThatRefusesAStateDirectoryIsGivenNone(t *testing.T) {
+	for version, want := range map[string]bool{"0.30.9": true, "0.31.8": true, "0.32.0": false, "v1.0.0": false} {
+		_, r := revisionOf(t, poolFrom(t, `{exporter: {}, host: {dataRoot: 'D:\k8s'}, payload: {exporter: {version: `+version+`}}}`))
+		if given := valueAfter(serviceNamed(t, r, plan.ExporterService).Args, "--config.file=") != ""; given != want {
+			t.Errorf("%s is given one: %t, want %t", version, given, want)
+		}
+	}
+}
+
 func TestOnlyAPoolWhoseDirectoriesWereWrongGetsANewKey(t *testing.T) {
 	for pool, wrong := range map[string]bool{
 		`exporter: {}`: false, `host: {dataRoot: 'C:\'}`: false, `host: {dataRoot: 'D:\k8s'}`: true, `host: {defenderExclusions: true}`: true,
