@@ -37,6 +37,8 @@ var (
 	ErrDiskFull = errors.New("the disk is full")
 	// ErrDeletePending means that a deleted service still runs or is still open somewhere.
 	ErrDeletePending = errors.New("the service is marked for deletion")
+	// ErrBadCertificate means that Windows cannot decode a certificate.
+	ErrBadCertificate = errors.New("the certificate cannot be decoded")
 )
 
 // RestrictedSDDL gives a directory, and all that is made in it, to SYSTEM and Administrators alone.

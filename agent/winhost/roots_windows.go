@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/casement-project/casement/agent/host"
 )
 
 const certificateEncoding = windows.X509_ASN_ENCODING | windows.PKCS_7_ASN_ENCODING
@@ -22,7 +24,7 @@ func withRoot(der string, use func(store windows.Handle, given, found *windows.C
 	}
 	given, err := windows.CertCreateCertificateContext(certificateEncoding, &[]byte(der)[0], uint32(len(der)))
 	if err != nil {
-		return explain(fmt.Errorf("reading the certificate: %w", err))
+		return explain(fmt.Errorf("%w: %w", host.ErrBadCertificate, err))
 	}
 	defer free(given)
 	name := windows.StringToUTF16Ptr("ROOT")

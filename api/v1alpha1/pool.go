@@ -64,7 +64,12 @@ type PoolSpec struct {
 	// +listMapKey=host
 	// +kubebuilder:validation:MaxItems=200
 	Registries []Registry `json:"registries,omitempty"`
-	// RegistryAuthSecret names a kubernetes.io/dockerconfigjson Secret, in Casement's namespace, with the mirrors' credentials.
+	// MirrorSourcePolicies says, by registry or by *.domain, whether hosts may pull from the source. It overrides the cluster's
+	// mirror rules, and accepts what containerd cannot follow of them. Changing it drains nothing.
+	// +kubebuilder:validation:MaxProperties=200
+	MirrorSourcePolicies map[string]MirrorSourcePolicy `json:"mirrorSourcePolicies,omitempty"`
+	// RegistryAuthSecret names a kubernetes.io/dockerconfigjson Secret, in Casement's namespace, with the logins for
+	// the mirrors and the pause image.
 	RegistryAuthSecret string `json:"registryAuthSecret,omitempty"`
 	// TrustedCAs is PEM for the hosts' root store. Changing it drains nothing.
 	// +kubebuilder:validation:MaxLength=262144

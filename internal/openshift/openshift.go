@@ -11,6 +11,7 @@ import (
 	machinev1 "github.com/openshift/api/machine/v1beta1"
 	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,7 +41,7 @@ const CloudNodeManager = "casement-cloud-node-manager"
 
 // AddToScheme registers the types. A client must not be in use meanwhile.
 func AddToScheme(s *runtime.Scheme) error {
-	return errors.Join(configv1.Install(s), operatorv1.Install(s), machineconfigv1.Install(s), machinev1.Install(s))
+	return errors.Join(configv1.Install(s), operatorv1.Install(s), operatorv1alpha1.Install(s), machineconfigv1.Install(s), machinev1.Install(s))
 }
 
 // Detect reports whether the cluster is OpenShift.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/certbundle"
 )
 
 // Limits on one component.
@@ -82,16 +83,12 @@ func trustedRoots(caFile string) (*x509.CertPool, error) {
 	if caFile == "" {
 		return nil, nil
 	}
-	certificates, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("read the payload's CA: %w", err)
-	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		roots = x509.NewCertPool()
 	}
-	if !roots.AppendCertsFromPEM(certificates) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", caFile)
+	if err := certbundle.AddFileToPool(roots, caFile); err != nil {
+		return nil, fmt.Errorf("read the payload's CA: %w", err)
 	}
 	return roots, nil
 }

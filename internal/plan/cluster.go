@@ -34,6 +34,10 @@ type Cluster struct {
 	RegistryAuth []byte
 	// TrustedCAs is PEM.
 	TrustedCAs string
+	// IgnoredCertificates names each bundle of which a part is left out, and that part.
+	IgnoredCertificates []string
+	// Ranges are kept away from the proxy.
+	Ranges Ranges
 	// OwnSecrets names the Secrets that the user made for Casement itself. No pool may name one.
 	OwnSecrets []string
 	// ExporterSecret is one that the cluster issues for windows_exporter. The chart cannot label it, so pools may name it as it is.
@@ -64,8 +68,6 @@ type Cluster struct {
 	WMCO string
 	// MachineAPI is true if the cluster has Machines.
 	MachineAPI bool
-	// UnusedMirrors lists the mirror sets' entries that containerd cannot follow.
-	UnusedMirrors []string
 }
 
 // Platform is the cloud or hypervisor that the cluster says it runs on, or empty.

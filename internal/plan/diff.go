@@ -44,7 +44,7 @@ var (
 	proxyCredentials = regexp.MustCompile(`(?im)^(env \w*PROXY=(?:\w+://)?).*@`)
 	// A signed download's query is a credential too.
 	urlQuery      = regexp.MustCompile(`(://[^\s"?]*\?)[^\s"]+`)
-	authorization = regexp.MustCompile(`(?m)^(authorization = ).*$`)
+	authorization = regexp.MustCompile(`(?im)^(authorization = ).*$`)
 )
 
 func newPage(text string) page {

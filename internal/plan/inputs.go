@@ -34,6 +34,8 @@ type Inputs struct {
 	salt string
 	// serverVersion is not in the Key either, so upgrading the control plane rolls nothing.
 	serverVersion string
+	// ranges are not in the Key, so that only one that a stored revision would send to the proxy rolls a pool.
+	ranges Ranges
 }
 
 // NewInputs gathers the inputs. defaultKubelet is the version for a pool that names no kubelet.
@@ -53,6 +55,7 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 		Domain:    cluster.Domain,
 
 		serverVersion: cluster.Version,
+		ranges:        cluster.Ranges,
 	}
 	if needsOwnTemp(in.Host) {
 		in.Corrections = append(in.Corrections, "host-directories")
@@ -96,7 +99,7 @@ func canonical(raw *runtime.RawExtension) (json.RawMessage, error) {
 // proxyEnv is the proxy as services take it.
 func (in Inputs) proxyEnv() []string {
 	var env []string
-	for _, v := range [][2]string{{"HTTP_PROXY", in.Proxy.HTTPProxy}, {"HTTPS_PROXY", in.Proxy.HTTPSProxy}, {"NO_PROXY", in.Proxy.NoProxy}} {
+	for _, v := range [][2]string{{"HTTP_PROXY", in.Proxy.HTTPProxy}, {"HTTPS_PROXY", in.Proxy.HTTPSProxy}, {"NO_PROXY", in.noProxy()}} {
 		if v[1] != "" {
 			env = append(env, v[0]+"="+v[1])
 		}

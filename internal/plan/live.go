@@ -1,19 +1,21 @@
 package plan
 
 import (
-	"bytes"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
+	"github.com/casement-project/casement/internal/certbundle"
 )
 
 // maxLive keeps a whole plan inside one NATS message, with room for the revision.
 const maxLive = 832 << 10
+
+// maxNotices keeps a pool's message short enough to read.
+const maxNotices = 4
 
 // Live is the part of a plan that changes without a drain. It holds secrets and is never stored.
 type Live struct {
@@ -21,8 +23,11 @@ type Live struct {
 	RootCertificates [][]byte `json:"rootCertificates,omitempty"`
 	// ClusterAddresses are the networks that the exporter's firewall rule admits.
 	ClusterAddresses []string `json:"clusterAddresses,omitempty"`
+	// TokenLogins is for the config of a containerd before 2.1.
+	TokenLogins string `json:"tokenLogins,omitempty"`
 
-	hash string
+	hash    string
+	notices []reason.Finding
 }
 
 // Secrets are the contents of those that a pool names.
@@ -37,30 +42,8 @@ type Secrets struct {
 // NewLive renders the live part.
 func NewLive(spec v1alpha1.PoolSpec, cluster Cluster, secrets Secrets) (*Live, error) {
 	live := &Live{Files: []File{{Path: caPath, Content: cluster.CA}, {Path: clientCAPath, Content: cluster.KubeletClientCA}}}
-	if err := live.trust(cluster.TrustedCAs); err != nil {
-		return nil, fmt.Errorf("the cluster's trusted CAs: %w", err)
-	}
-	if err := live.trust(spec.TrustedCAs); err != nil {
-		return nil, fmt.Errorf("spec.trustedCAs: %w", err)
-	}
-	var bundle []byte
-	for _, der := range live.RootCertificates {
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
-	}
-	if len(bundle) > 0 {
-		live.Files = append(live.Files, File{Path: trustedCAsPath, Content: string(bundle)})
-	}
-
-	auth := map[string]string{}
-	if err := errors.Join(readAuth(auth, cluster.RegistryAuth), readAuth(auth, secrets.RegistryAuth)); err != nil {
+	if err := errors.Join(live.addPulls(spec, cluster, secrets.RegistryAuth), live.addRoots(spec, cluster)); err != nil {
 		return nil, err
-	}
-	for _, r := range registries(spec.Registries, cluster.Registries) {
-		file, err := hostsFile(r, auth, len(bundle) > 0)
-		if err != nil {
-			return nil, err
-		}
-		live.Files = append(live.Files, file)
 	}
 	exporter, err := exporterFiles(secrets.ExporterCert, secrets.ExporterKey)
 	if err != nil {
@@ -80,32 +63,40 @@ func NewLive(spec v1alpha1.PoolSpec, cluster Cluster, secrets Secrets) (*Live, e
 // Hash names what a host with this node IP should have. The address counts because it too changes without a drain.
 func (l *Live) Hash(nodeIP string) string { return l.hash + "/" + nodeIP }
 
-// CheckCertificates reports whether a bundle is PEM certificates and nothing else.
-func CheckCertificates(bundle string) error { return new(Live).trust(bundle) }
-
-func (l *Live) trust(bundle string) error {
-	rest, found := []byte(bundle), 0
-	for block, after := pem.Decode(rest); block != nil; block, after = pem.Decode(after) {
-		found++
-		if block.Type != "CERTIFICATE" {
-			return fmt.Errorf("block %d is a %s, not a certificate", found, strings.ToLower(block.Type))
-		}
-		if _, err := x509.ParseCertificate(block.Bytes); err != nil {
-			return fmt.Errorf("certificate %d: %w", found, err)
-		}
-		if !slices.ContainsFunc(l.RootCertificates, func(der []byte) bool { return bytes.Equal(der, block.Bytes) }) {
-			l.RootCertificates = append(l.RootCertificates, block.Bytes)
-		}
+// Notice tells what of the mirrors, logins and CAs could not be used as given. It has the code of the gravest.
+func (l *Live) Notice() reason.Finding {
+	if len(l.notices) == 0 {
+		return reason.Finding{}
 	}
-	// The decoder passes over a damaged block in silence.
-	if found != strings.Count(bundle, "-----BEGIN") || (found == 0 && strings.TrimSpace(bundle) != "") {
-		return errors.New("not every certificate is whole PEM")
+	var messages []string
+	for _, notice := range l.notices[:min(len(l.notices), maxNotices)] {
+		messages = append(messages, notice.Message)
+	}
+	if more := len(l.notices) - maxNotices; more > 0 {
+		messages = append(messages, fmt.Sprintf("and %d more", more))
+	}
+	return l.notices[0].Code.Findingf("%s", strings.Join(messages, "; "))
+}
+
+// addRoots refuses a fault in the pool's own bundle, whose editor is there to see it. The cluster's flavour has named those in its bundles.
+func (l *Live) addRoots(spec v1alpha1.PoolSpec, cluster Cluster) error {
+	own := certbundle.Parse([]byte(spec.TrustedCAs))
+	if len(own.Faults) > 0 {
+		return fmt.Errorf("spec.trustedCAs: %s", own.Problems())
+	}
+	roots := certbundle.Parse([]byte(cluster.TrustedCAs))
+	roots.Add(own.Certificates...)
+	if l.RootCertificates = roots.Certificates; len(roots.Certificates) > 0 {
+		l.Files = append(l.Files, File{Path: trustedCAsPath, Content: roots.PEM()})
+	}
+	for _, ignored := range cluster.IgnoredCertificates {
+		l.notices = append(l.notices, reason.CertificateIgnored.Findingf("hosts do not get all of %s", ignored))
 	}
 	return nil
 }
 
 func (l *Live) size() int {
-	size := 0
+	size := len(l.TokenLogins)
 	for _, f := range l.Files {
 		size += len(f.Path) + len(f.Content)
 	}

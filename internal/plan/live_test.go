@@ -22,14 +22,14 @@ capabilities = ["pull", "resolve"]
 override_path = true
 
 [header]
-authorization = "Basic bWU6cHc="
+Authorization = "Basic bWU6cHc="
 
 [host."https://z.test:5000/v2/win"]
 capabilities = ["pull", "resolve"]
 override_path = true
 
 [host."https://z.test:5000/v2/win".header]
-authorization = "Basic bWU6cHc="
+Authorization = "Basic bWU6cHc="
 
 [host."http://a.test/v2"]
 capabilities = ["pull", "resolve"]

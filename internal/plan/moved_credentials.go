@@ -9,7 +9,7 @@ import (
 )
 
 // KeyAsStoredIn returns the Key that the inputs had if r was made from them while their credentials were still in their URLs.
-// It lets a pool keep its revision when a password moves into a Secret.
+// It lets a pool keep its revision when a password moves into a Secret, and when noProxy was stored with other spacing.
 func (in Inputs) KeyAsStoredIn(r *Revision) string {
 	in.Payload = *in.Payload.DeepCopy()
 	for _, field := range payloadURLs(&in.Payload) {
@@ -17,6 +17,7 @@ func (in Inputs) KeyAsStoredIn(r *Revision) string {
 	}
 	in.Proxy.HTTPProxy = r.storedProxyURL("HTTP_PROXY", in.Proxy.HTTPProxy)
 	in.Proxy.HTTPSProxy = r.storedProxyURL("HTTPS_PROXY", in.Proxy.HTTPSProxy)
+	in.Proxy.NoProxy = r.storedNoProxy(in.Proxy.NoProxy)
 	return in.Key()
 }
 

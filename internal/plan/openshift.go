@@ -130,7 +130,7 @@ func addOpenShift(r *Revision, in Inputs, dirs layout) error {
 	// WMCO set its proxy for the whole machine, so a variable that is not wanted must be emptied.
 	for i := range r.Services {
 		s := &r.Services[i]
-		env := []string{"HTTP_PROXY=" + in.Proxy.HTTPProxy, "HTTPS_PROXY=" + in.Proxy.HTTPSProxy, "NO_PROXY=" + in.Proxy.NoProxy}
+		env := []string{"HTTP_PROXY=" + in.Proxy.HTTPProxy, "HTTPS_PROXY=" + in.Proxy.HTTPSProxy, "NO_PROXY=" + in.noProxy()}
 		for _, entry := range s.Env {
 			if !strings.Contains(entry, "_PROXY=") {
 				env = append(env, entry)

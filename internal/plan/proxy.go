@@ -13,6 +13,7 @@ import (
 
 // mergeProxy lays a pool's proxy over the cluster's, field by field. The result has only the three variables.
 func mergeProxy(pool *v1alpha1.Proxy, cluster v1alpha1.Proxy) (v1alpha1.Proxy, error) {
+	cluster.NoProxy = joinLists(cluster.NoProxy)
 	switch {
 	case pool == nil:
 		return cluster, nil
@@ -21,15 +22,19 @@ func mergeProxy(pool *v1alpha1.Proxy, cluster v1alpha1.Proxy) (v1alpha1.Proxy, e
 	case *pool == v1alpha1.Proxy{} && cluster != v1alpha1.Proxy{}:
 		return v1alpha1.Proxy{}, errors.New("spec.proxy is empty: remove it to use the cluster's proxy, or set spec.proxy.disabled to use none")
 	}
-	merged := v1alpha1.Proxy{
-		HTTPProxy:  cmp.Or(pool.HTTPProxy, cluster.HTTPProxy),
-		HTTPSProxy: cmp.Or(pool.HTTPSProxy, cluster.HTTPSProxy),
-		NoProxy:    cmp.Or(pool.NoProxy, cluster.NoProxy),
+	own, err := proxyAsGoReadsIt(*pool)
+	if err != nil {
+		return v1alpha1.Proxy{}, err
 	}
-	// The cluster's proxy comes with its exceptions, which keep the API server and the cluster's networks away from it.
-	inherits := merged.HTTPProxy != pool.HTTPProxy || merged.HTTPSProxy != pool.HTTPSProxy
+	merged := v1alpha1.Proxy{
+		HTTPProxy:  cmp.Or(own.HTTPProxy, cluster.HTTPProxy),
+		HTTPSProxy: cmp.Or(own.HTTPSProxy, cluster.HTTPSProxy),
+		NoProxy:    cmp.Or(own.NoProxy, cluster.NoProxy),
+	}
+	// The cluster's proxy comes with its exceptions.
+	inherits := merged.HTTPProxy != own.HTTPProxy || merged.HTTPSProxy != own.HTTPSProxy
 	if inherits {
-		merged.NoProxy = joinLists(pool.NoProxy, cluster.NoProxy)
+		merged.NoProxy = joinLists(own.NoProxy, cluster.NoProxy)
 	}
 	return merged, nil
 }
@@ -66,23 +71,20 @@ func (in *Inputs) SetProxyLogin(login ProxyLogin) error {
 	return nil
 }
 
-// CheckProxy checks the form of the three variables, and quotes none of them.
+// CheckProxy checks the form of a cluster's three variables, and quotes none of them.
 func CheckProxy(p v1alpha1.Proxy) error {
 	if strings.ContainsFunc(p.HTTPProxy+p.HTTPSProxy+p.NoProxy, unicode.IsControl) {
-		return errors.New("spec.proxy holds a line break or another control character")
+		return errors.New("the proxy holds a line break or another control character")
 	}
 	for _, value := range []string{p.HTTPProxy, p.HTTPSProxy} {
 		if u, err := url.Parse(value); value != "" && (err != nil || u.Host == "") {
-			return errors.New("spec.proxy: httpProxy and httpsProxy must be URLs such as http://proxy:3128")
+			return errors.New("httpProxy and httpsProxy must be URLs such as http://proxy:3128")
 		}
 	}
 	return nil
 }
 
 func validateProxy(p v1alpha1.Proxy) error {
-	if err := CheckProxy(p); err != nil {
-		return err
-	}
 	if strings.Contains(p.HTTPProxy+p.HTTPSProxy, "@") {
 		return errors.New("spec.proxy has credentials in a URL: move them to the keys username and password of a Secret labelled " +
 			v1alpha1.LabelUsableByPools + "=true, and name it in spec.proxy.secret")

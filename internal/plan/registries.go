@@ -1,166 +1,167 @@
 package plan
 
 import (
-	"encoding/base64"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
 // Registry sends one registry's pulls to mirrors, in order.
 type Registry struct {
+	// Host may be a wildcard such as *.example.com, which has no mirrors.
 	Host               string
 	Mirrors            []Mirror
 	NeverContactSource bool
+	// OnlyParts names the rules behind NeverContactSource, if they forbid less than containerd must.
+	OnlyParts []string
+	// Ignored names the rules whose mirrors containerd cannot use.
+	Ignored []string
 }
 
 // Mirror is one place to pull from.
 type Mirror struct {
 	// Location is [http://]host[:port][/path].
 	Location string
+	// Repository is the path below Location that the mirror is meant for, with its leading slash. It picks the login.
+	Repository string
 	// DigestOnly mirrors are not asked what a tag stands for.
 	DigestOnly bool
 }
 
-// registries lays the pool's over the cluster's.
-func registries(pool []v1alpha1.Registry, cluster []Registry) []Registry {
-	all := map[string]Registry{}
+var registryHost = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?(:[0-9]{1,5})?$`)
+
+// CheckMirror reports whether containerd can be told to use a mirror for a registry.
+func CheckMirror(host string, mirror Mirror) error {
+	if !registryHost.MatchString(host) {
+		return fmt.Errorf("registry %q is not a host with an optional port", host)
+	}
+	_, err := mirrorURL(mirror.Location)
+	return err
+}
+
+// registrySet is what a pool's hosts are told of each registry, by host.
+type registrySet map[string]Registry
+
+// mergeRegistries lays the pool's mirrors and policies over the cluster's. Only a policy lifts what the cluster forbids.
+func mergeRegistries(spec v1alpha1.PoolSpec, cluster []Registry) (registrySet, error) {
+	all := registrySet{}
 	for _, r := range cluster {
 		all[r.Host] = r
 	}
-	for _, r := range pool {
-		own := Registry{Host: strings.ToLower(r.Host), NeverContactSource: r.NeverContactSource}
-		for _, location := range r.Mirrors {
-			own.Mirrors = append(own.Mirrors, Mirror{Location: location})
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(spec.MirrorSourcePolicies)) {
+		host := strings.ToLower(name)
+		if !registryHost.MatchString(strings.TrimPrefix(host, "*.")) {
+			errs = append(errs, fmt.Errorf("spec.mirrorSourcePolicies: %q is not a host with an optional port, or *.domain", name))
 		}
-		all[own.Host] = own
+		forbidden := spec.MirrorSourcePolicies[name] == v1alpha1.NeverContactSource
+		all[host] = Registry{Host: host, Mirrors: all[host].Mirrors, NeverContactSource: forbidden}
 	}
-	return slices.SortedFunc(maps.Values(all), func(a, b Registry) int { return strings.Compare(a.Host, b.Host) })
+	for _, own := range spec.Registries {
+		errs = append(errs, all.takeFromPool(own))
+	}
+	return all, errors.Join(errs...)
 }
 
-var registryHost = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?(:[0-9]{1,5})?$`)
-
-// hostsFile renders containerd's hosts.toml for one registry.
-func hostsFile(r Registry, auth map[string]string, trustCAs bool) (File, error) {
-	if !registryHost.MatchString(r.Host) {
-		return File{}, fmt.Errorf("registry %q is not a host with an optional port", r.Host)
+func (s registrySet) takeFromPool(own v1alpha1.Registry) error {
+	host := strings.ToLower(own.Host)
+	if !registryHost.MatchString(host) {
+		return fmt.Errorf("registry %q is not a host with an optional port", host)
 	}
-	if len(r.Mirrors) == 0 {
-		return File{}, fmt.Errorf("registry %q has no mirror", r.Host)
+	if len(own.Mirrors) == 0 {
+		return fmt.Errorf("registry %q has no mirror", host)
 	}
-	// Windows allows no colon in a name; this is the spelling that containerd looks for first.
-	dir := r.Host
-	if host, port, ok := strings.Cut(r.Host, ":"); ok {
-		dir = host + "_" + port + "_"
+	r := Registry{Host: host, NeverContactSource: true}
+	if !own.NeverContactSource {
+		r.NeverContactSource, r.OnlyParts = s[host].NeverContactSource, s[host].OnlyParts
 	}
-	file := File{Path: registriesDir + `\` + dir + `\hosts.toml`}
-
-	var root, tables string
-	if trustCAs {
-		root = "ca = " + tomlString(trustedCAsPath) + "\n"
+	for _, location := range own.Mirrors {
+		r.Mirrors = append(r.Mirrors, Mirror{Location: location})
 	}
-	seen := map[string]bool{}
-	for i, m := range r.Mirrors {
-		u, err := mirrorURL(m.Location)
-		if err != nil {
-			return File{}, fmt.Errorf("registry %q, mirror %d: %w", r.Host, i+1, err)
-		}
-		if seen[u.String()] {
-			continue
-		}
-		seen[u.String()] = true
-		credential, err := mirrorCredential(u, auth)
-		if err != nil {
-			return File{}, fmt.Errorf("registry %q, mirror %d: %w", r.Host, i+1, err)
-		}
-		file.Secret = file.Secret || credential != ""
-		table := "host." + tomlString(u.String())
-		tables += "\n[" + table + "]\n" + mirrorSettings(m, trustCAs, credential, table+".header")
-		if r.NeverContactSource && i == 0 {
-			// The server is the last resort, so naming a mirror there keeps the source out.
-			root = "server = " + tomlString(u.String()) + "\n" + mirrorSettings(m, trustCAs, credential, "header")
-		}
-	}
-	file.Content = strings.TrimPrefix(root+tables, "\n")
-	return file, nil
-}
-
-// mirrorCredential lets a login cross the network in plain text only if the login's own entry names http://.
-func mirrorCredential(mirror *url.URL, auth map[string]string) (string, error) {
-	host := strings.ToLower(mirror.Host)
-	if mirror.Scheme == "https" || mirror.Hostname() == "localhost" || net.ParseIP(mirror.Hostname()).IsLoopback() {
-		return auth[host], nil
-	}
-	if auth["http://"+host] == "" && auth[host] != "" {
-		return "", fmt.Errorf("its login would travel in plain text; use HTTPS, or name the entry http://%s in registryAuthSecret", host)
-	}
-	return auth["http://"+host], nil
-}
-
-func mirrorSettings(m Mirror, trustCAs bool, credential, headerTable string) string {
-	s := "capabilities = [\"pull\", \"resolve\"]\n"
-	if m.DigestOnly {
-		s = "capabilities = [\"pull\"]\n"
-	}
-	s += "override_path = true\n"
-	if trustCAs {
-		// A running containerd would not see a CA that is only in the system's store.
-		s += "ca = " + tomlString(trustedCAsPath) + "\n"
-	}
-	if credential != "" {
-		s += "\n[" + headerTable + "]\nauthorization = " + tomlString("Basic "+credential) + "\n"
-	}
-	return s
-}
-
-// mirrorURL never quotes the location in an error, since a password may have been typed into it.
-func mirrorURL(location string) (*url.URL, error) {
-	if !strings.Contains(location, "://") {
-		location = "https://" + location
-	}
-	u, err := url.Parse(location)
-	switch {
-	case err == nil && u.User != nil:
-		return nil, errors.New("credentials belong in the Secret that registryAuthSecret names")
-	case err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Hostname() == "" || u.RawQuery != "" || u.Fragment != "":
-		return nil, errors.New("it is not [http://]host[:port][/path]")
-	}
-	path := strings.TrimSuffix(u.Path, "/")
-	if path != "/v2" && !strings.HasPrefix(path, "/v2/") {
-		path = "/v2" + path
-	}
-	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: path}, nil
-}
-
-// readAuth adds a Docker config's credentials to auth, by host and by scheme://host, as base64 of user:password.
-func readAuth(auth map[string]string, dockerConfig []byte) error {
-	if len(dockerConfig) == 0 {
-		return nil
-	}
-	var config struct {
-		Auths map[string]struct{ Auth, Username, Password string }
-	}
-	if json.Unmarshal(dockerConfig, &config) != nil {
-		return errors.New("the registry credentials are not a Docker config.json") // The decoder's error may quote them.
-	}
-	// Backwards, so that a bare host wins over the same host with a path.
-	for _, key := range slices.Backward(slices.Sorted(maps.Keys(config.Auths))) {
-		entry := config.Auths[key]
-		if entry.Auth == "" && entry.Username != "" {
-			entry.Auth = base64.StdEncoding.EncodeToString([]byte(entry.Username + ":" + entry.Password))
-		}
-		if u, err := mirrorURL(key); err == nil && entry.Auth != "" {
-			auth[strings.ToLower(u.Host)] = entry.Auth
-			auth[u.Scheme+"://"+strings.ToLower(u.Host)] = entry.Auth
-		}
-	}
+	s[host] = r
 	return nil
+}
+
+// add makes sure that a host has an entry.
+func (s registrySet) add(host string) {
+	if _, has := s[host]; !has {
+		s[host] = Registry{Host: host}
+	}
+}
+
+func (s registrySet) sorted() []Registry {
+	return slices.SortedFunc(maps.Values(s), func(a, b Registry) int { return strings.Compare(a.Host, b.Host) })
+}
+
+// forbiddenDomains lists the wildcards that may not be contacted, each as .domain.
+func (s registrySet) forbiddenDomains() []string {
+	var domains []string
+	for host, r := range s {
+		if domain, wildcard := strings.CutPrefix(host, "*"); wildcard && r.NeverContactSource {
+			domains = append(domains, domain)
+		}
+	}
+	return domains
+}
+
+// forbidDomains applies the wildcards to the hosts below them, but for those that the pool allows by name.
+func (s registrySet) forbidDomains(policies map[string]v1alpha1.MirrorSourcePolicy) {
+	allowed := map[string]bool{}
+	for name, policy := range policies {
+		allowed[strings.ToLower(name)] = policy == v1alpha1.AllowContactingSource
+	}
+	for _, domain := range s.forbiddenDomains() {
+		for host, r := range s {
+			if name, _, _ := strings.Cut(host, ":"); strings.HasSuffix(name, domain) && !allowed[host] && host[0] != '*' {
+				r.NeverContactSource, r.OnlyParts = true, nil
+				s[host] = r
+			}
+		}
+	}
+}
+
+// notices tells of the cluster's rules that hosts cannot follow as they are written.
+func (s registrySet) notices() []reason.Finding {
+	var blocked, ignored []reason.Finding
+	for _, r := range s.sorted() {
+		if len(r.OnlyParts) > 0 {
+			effect := "all of " + r.Host + " is forbidden, and its images come only from its mirrors"
+			if strings.HasPrefix(r.Host, "*") {
+				effect = "every registry is forbidden but the pause image's and those that have a mirror or a policy"
+			}
+			blocked = append(blocked, reason.RegistryBlocked.Findingf("containerd cannot forbid only %s, so %s",
+				strings.Join(r.OnlyParts, " and "), effect))
+		}
+		for _, rule := range r.Ignored {
+			ignored = append(ignored, reason.MirrorRuleIgnored.Findingf("hosts cannot use %s", rule))
+		}
+	}
+	return append(blocked, ignored...)
+}
+
+// pauseRepository splits the pause image's name by Docker's rules. The path has its leading slash, and no tag or digest.
+func pauseRepository(spec v1alpha1.PoolSpec, cluster Cluster) (host, path string) {
+	image := cmp.Or(spec.Payload.PauseImage, pauseImage)
+	if cluster.OpenShift != nil {
+		image = cmp.Or(spec.Payload.PauseImage, openShiftPauseImage)
+	}
+	image, _, _ = strings.Cut(image, "@")
+	host, path, hasPath := strings.Cut(image, "/")
+	switch {
+	case !hasPath:
+		host, path = dockerHub, "library/"+image
+	case !strings.ContainsAny(host, ".:") && host != "localhost":
+		host, path = dockerHub, image
+	case host == "index.docker.io":
+		host = dockerHub
+	}
+	path, _, _ = strings.Cut(path, ":")
+	return strings.ToLower(host), "/" + path
 }

@@ -68,6 +68,9 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 	if live != nil {
 		p.Live = &casementv1.Live{Hash: live.Hash(host.NodeIP), Files: renderFiles(live.Files), RootCertificates: live.RootCertificates}
 		p.Live.ClusterAddresses = live.ClusterAddresses
+		if live.TokenLogins != "" && r.needsTokenLogins() {
+			p.Live.Additions = renderFiles([]File{{Path: containerdConfigPath, Content: live.TokenLogins, Secret: true}})
+		}
 	}
 	return p
 }

@@ -35,7 +35,8 @@ var openShiftCRDs = map[string][]string{
 		"0000_80_machine-config_01_controllerconfigs-Default", "0000_80_machine-config_01_machineconfigpools-SelfManagedHA",
 		"0000_80_machine-config_01_machineconfigs",
 	},
-	"operator/v1": {"0000_70_network_01_networks-Default"},
+	"operator/v1alpha1": {"0000_10_config-operator_01_imagecontentsourcepolicies"},
+	"operator/v1":       {"0000_70_network_01_networks-Default"},
 }
 
 // SeedOpenShift installs OpenShift's own CRDs from the source of github.com/openshift/api, and the objects

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 
 	"github.com/casement-project/casement/agent/host"
 	"github.com/casement-project/casement/agent/internal/disk"
@@ -41,8 +42,13 @@ func (a *Applier) ReconcileRoots(ctx context.Context) error {
 	for _, der := range a.State.Active().GetLive().GetRootCertificates() {
 		wanted = append(wanted, base64.StdEncoding.EncodeToString(der))
 	}
-	if err := a.roots().Ensure(ctx, wanted); err != nil {
-		return err
+	for _, root := range wanted {
+		// One that Windows will never take must not keep the others, or the rest of the plan, from the host.
+		if err := a.roots().Ensure(ctx, []string{root}); errors.Is(err, host.ErrBadCertificate) {
+			a.Log.Warn("left out a root certificate", "error", err)
+		} else if err != nil {
+			return err
+		}
 	}
 	return a.roots().Drop(ctx, wanted)
 }

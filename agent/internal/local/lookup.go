@@ -9,9 +9,18 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// PlanFiles returns the files of a plan's revision and of its live part.
+// PlanFiles returns the files of a plan's revision and of its live part, as they are to be on disk.
 func PlanFiles(plan *casementv1.Plan) []*casementv1.File {
-	return slices.Concat(plan.GetFiles(), plan.GetLive().GetFiles())
+	files := slices.Concat(plan.GetFiles(), plan.GetLive().GetFiles())
+	for _, addition := range plan.GetLive().GetAdditions() {
+		for i, file := range files {
+			if winpath.Equal(file.GetPath(), addition.GetPath()) {
+				content := slices.Concat(file.GetContent(), addition.GetContent())
+				files[i] = &casementv1.File{Path: file.GetPath(), Content: content, Secret: file.GetSecret() || addition.GetSecret()}
+			}
+		}
+	}
+	return files
 }
 
 // ComponentDirs returns the directories that hold a plan's binaries.

@@ -111,8 +111,17 @@ func (w *wrapper) startBinary(ctx context.Context, service *casementv1.Service, 
 	run.AfterCrash = last.Crashed && last.Fingerprint == run.Fingerprint
 	run.Started = w.System.Now()
 	pid, wait, err := w.Processes.Start(host.Command{
-		Args: append([]string{service.GetProgram()}, service.GetArgs()...), Env: service.GetEnv(), Output: log,
+		Args: append([]string{service.GetProgram()}, service.GetArgs()...), Env: environment(service), Output: log,
 	})
 	run.PID = pid
 	return wait, err
+}
+
+// environment lets a container runtime verify a chain whose root has a negative serial number, which Windows trusts and Go refuses.
+// It is not in the plan, where adding it would drain or restart every node.
+func environment(service *casementv1.Service) []string {
+	if service.GetCriPipe() == "" {
+		return service.GetEnv()
+	}
+	return append([]string{"GODEBUG=x509negativeserial=1"}, service.GetEnv()...)
 }

@@ -17,6 +17,14 @@ const (
 	KubeletVersionSkew  Code = "KubeletVersionSkew"
 )
 
+// Pulling images.
+const (
+	RegistryBlocked      Code = "RegistryBlocked"
+	MirrorRuleIgnored    Code = "MirrorRuleIgnored"
+	RegistryLoginMissing Code = "RegistryLoginMissing"
+	CertificateIgnored   Code = "CertificateIgnored"
+)
+
 // Reaching a host.
 const (
 	KeyMissing        Code = "KeyMissing"
@@ -144,6 +152,13 @@ var catalog = map[Code]entry{
 	NodeNameFixed:       {Warning, "Restore nodeName, or remove the host and list it again to rename its node."},
 	NodeIPUnavailable:   {Warning, "Set nodeIP to an address that the host has."},
 	KubeletVersionSkew:  {Stuck, "Give the pool a kubelet of the API server's minor version, or of one of the three before it."},
+
+	RegistryBlocked: {Warning, "Mirror the whole registry, or set it in the pool's spec.mirrorSourcePolicies: " +
+		"NeverContactSource accepts this, and AllowContactingSource allows the source."},
+	MirrorRuleIgnored: {Warning, "Give the images a mirror that ends with their own path, or " +
+		"accept this by naming the registry in the pool's spec.mirrorSourcePolicies."},
+	RegistryLoginMissing: {Warning, "Put a user and password for the mirror in the Secret, as `kubectl create secret docker-registry` does."},
+	CertificateIgnored:   {Warning, "Replace or remove the certificate that the message names; hosts have the rest of its bundle."},
 
 	KeyMissing:        {Stuck, "Create the cloud-private-key Secret with the key private-key.pem."},
 	KeyInvalid:        {Stuck, "Put an unencrypted private key in OpenSSH, PKCS#1 or PKCS#8 form in private-key.pem."},

@@ -154,6 +154,19 @@ spec:
                   type: string
                 description: Labels are kept on each Node, beside WMCO's.
                 type: object
+              mirrorSourcePolicies:
+                additionalProperties:
+                  description: MirrorSourcePolicy says whether hosts may pull from
+                    a registry itself. The words are OpenShift's.
+                  enum:
+                  - NeverContactSource
+                  - AllowContactingSource
+                  type: string
+                description: |-
+                  MirrorSourcePolicies says, by registry or by *.domain, whether hosts may pull from the source. It overrides the cluster's
+                  mirror rules, and accepts what containerd cannot follow of them. Changing it drains nothing.
+                maxProperties: 200
+                type: object
               network:
                 description: Network is a pool's pod networking.
                 properties:
@@ -640,8 +653,9 @@ spec:
                 - host
                 x-kubernetes-list-type: map
               registryAuthSecret:
-                description: RegistryAuthSecret names a kubernetes.io/dockerconfigjson
-                  Secret, in Casement's namespace, with the mirrors' credentials.
+                description: |-
+                  RegistryAuthSecret names a kubernetes.io/dockerconfigjson Secret, in Casement's namespace, with the logins for
+                  the mirrors and the pause image.
                 type: string
               removal:
                 description: |-

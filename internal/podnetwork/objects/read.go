@@ -3,6 +3,7 @@ package objects
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,8 +42,29 @@ func Read(ctx context.Context, c client.Reader, apiServer string) (*podnetwork.S
 	return state, nil
 }
 
-// readServiceCIDRs falls back on kubeadm's record, since Kubernetes 1.32 serves no ServiceCIDRs.
+// readServiceCIDRs returns the IPv4 ranges, sorted.
 func readServiceCIDRs(ctx context.Context, c client.Reader) ([]string, error) {
+	cidrs, err := listServiceCIDRs(ctx, c)
+	if err == nil && len(cidrs) == 0 {
+		cidrs, _, err = readKubeadmRanges(ctx, c)
+	}
+	cidrs = slices.DeleteFunc(cidrs, func(cidr string) bool { return !podnetwork.IsIPv4(cidr) })
+	slices.Sort(cidrs)
+	return slices.Compact(cidrs), err
+}
+
+// ReadRanges returns the ranges of Services, and those of pods that kubeadm records. With an error, it returns what it could read.
+func ReadRanges(ctx context.Context, c client.Reader) (services, pods []string, err error) {
+	listed, listErr := listServiceCIDRs(ctx, c)
+	services, pods, err = readKubeadmRanges(ctx, c)
+	if len(listed) > 0 {
+		services = listed
+	}
+	return services, pods, errors.Join(listErr, err)
+}
+
+// listServiceCIDRs is empty on Kubernetes 1.32, which serves none.
+func listServiceCIDRs(ctx context.Context, c client.Reader) ([]string, error) {
 	var list networkingv1.ServiceCIDRList
 	if err := c.List(ctx, &list); err != nil && !isAbsent(err) {
 		return nil, err
@@ -51,22 +73,22 @@ func readServiceCIDRs(ctx context.Context, c client.Reader) ([]string, error) {
 	for _, item := range list.Items {
 		cidrs = append(cidrs, item.Spec.CIDRs...)
 	}
-	if len(cidrs) == 0 {
-		data, err := configMapData(ctx, c, "kube-system", "kubeadm-config")
-		if err != nil {
-			return nil, err
-		}
-		var config struct {
-			Networking struct{ ServiceSubnet string }
-		}
-		if err := yaml.Unmarshal([]byte(data["ClusterConfiguration"]), &config); err != nil {
-			return nil, fmt.Errorf("ConfigMap kube-system/kubeadm-config: %w", err)
-		}
-		cidrs = strings.Split(strings.ReplaceAll(config.Networking.ServiceSubnet, " ", ""), ",")
+	return cidrs, nil
+}
+
+func readKubeadmRanges(ctx context.Context, c client.Reader) (services, pods []string, err error) {
+	data, err := configMapData(ctx, c, "kube-system", "kubeadm-config")
+	if err != nil {
+		return nil, nil, err
 	}
-	cidrs = slices.DeleteFunc(cidrs, func(cidr string) bool { return !podnetwork.IsIPv4(cidr) })
-	slices.Sort(cidrs)
-	return slices.Compact(cidrs), nil
+	var config struct {
+		Networking struct{ ServiceSubnet, PodSubnet string }
+	}
+	if err := yaml.Unmarshal([]byte(data["ClusterConfiguration"]), &config); err != nil {
+		return nil, nil, fmt.Errorf("ConfigMap kube-system/kubeadm-config: %w", err)
+	}
+	split := func(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
+	return split(config.Networking.ServiceSubnet), split(config.Networking.PodSubnet), nil
 }
 
 // configMapData is empty for a missing ConfigMap.

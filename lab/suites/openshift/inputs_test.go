@@ -66,7 +66,6 @@ func addMirrorSet(e *labtest.Env) *configv1.ImageDigestMirrorSet {
 	set := &configv1.ImageDigestMirrorSet{ObjectMeta: objectMeta("", e.Pool)}
 	set.Spec.ImageDigestMirrors = []configv1.ImageDigestMirrors{
 		{Source: "registry.lab.test/app", Mirrors: []configv1.ImageMirror{"mirror.lab.test/copies/app"}},
-		{Source: "*.lab.test", Mirrors: []configv1.ImageMirror{"mirror.lab.test"}},
 	}
 	e.Must(e.Client.Create(e.Ctx, set))
 	afterwards(e, func(ctx context.Context) error { return client.IgnoreNotFound(e.Client.Delete(ctx, set)) })
@@ -156,7 +155,7 @@ func TestAnInputThatGoesBadIsHeldWhileOthersStillChange(t *testing.T) {
 	e.Must(e.Client.Create(e.Ctx, bundle))
 	patch(e, proxy, `{"spec":{"trustedCA":{"name":%q}}}`, bundle.Name)
 	patch(e, controller, `{"spec":{"imageRegistryBundleUserData":[{"file":"mirror.lab.test","data":%q}]}}`, encode(registryCA))
-	kept := map[string][]string{hostConfig + "trusted-cas.crt": {string(proxyCA), string(registryCA)}, mirrorsFile: {"authorization"}}
+	kept := map[string][]string{hostConfig + "trusted-cas.crt": {string(proxyCA), string(registryCA)}, mirrorsFile: {"Authorization"}}
 	checkKept := func() {
 		for path, texts := range kept {
 			for _, text := range texts {

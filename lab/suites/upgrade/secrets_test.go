@@ -14,6 +14,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/lab"
+	"github.com/casement-project/casement/lab/controlplane"
 )
 
 const (
@@ -35,7 +36,7 @@ func passwordInURL(p *pool) func() {
 	p.Downloads.Protect(download, "me", password, "")
 	p.SetPool(func(pool *v1alpha1.PoolSpec) {
 		setMirror(pool)
-		pool.Proxy = &v1alpha1.Proxy{HTTPSProxy: withLogin(proxy), NoProxy: p.Address}
+		pool.Proxy = &v1alpha1.Proxy{HTTPSProxy: withLogin(proxy), NoProxy: p.Address + "," + controlplane.ServiceCIDR}
 		pool.Payload.Kubelet.URL = withLogin(download)
 	})
 	h := p.join()

@@ -395,8 +395,10 @@ type Live struct {
 	RootCertificates [][]byte `protobuf:"bytes,3,rep,name=root_certificates,json=rootCertificates,proto3" json:"root_certificates,omitempty"`
 	// The networks, in CIDR form, that a cluster_only firewall rule admits.
 	ClusterAddresses []string `protobuf:"bytes,4,rep,name=cluster_addresses,json=clusterAddresses,proto3" json:"cluster_addresses,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Text for the end of the entry of Plan.files that has the same path. A service that reads that file restarts when it changes.
+	Additions     []*File `protobuf:"bytes,5,rep,name=additions,proto3" json:"additions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Live) Reset() {
@@ -453,6 +455,13 @@ func (x *Live) GetRootCertificates() [][]byte {
 func (x *Live) GetClusterAddresses() []string {
 	if x != nil {
 		return x.ClusterAddresses
+	}
+	return nil
+}
+
+func (x *Live) GetAdditions() []*File {
+	if x != nil {
+		return x.Additions
 	}
 	return nil
 }
@@ -1011,12 +1020,13 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\bnetworks\x18\x03 \x03(\tR\bnetworks\x12\x1a\n" +
 	"\bendpoint\x18\x04 \x01(\tR\bendpoint\x12/\n" +
 	"\ttemplates\x18\x05 \x03(\v2\x11.casement.v1.FileR\ttemplates\x12\x12\n" +
-	"\x04mode\x18\x06 \x01(\tR\x04mode\"\x9d\x01\n" +
+	"\x04mode\x18\x06 \x01(\tR\x04mode\"\xce\x01\n" +
 	"\x04Live\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\tR\x04hash\x12'\n" +
 	"\x05files\x18\x02 \x03(\v2\x11.casement.v1.FileR\x05files\x12+\n" +
 	"\x11root_certificates\x18\x03 \x03(\fR\x10rootCertificates\x12+\n" +
-	"\x11cluster_addresses\x18\x04 \x03(\tR\x10clusterAddresses\"\x90\x01\n" +
+	"\x11cluster_addresses\x18\x04 \x03(\tR\x10clusterAddresses\x12/\n" +
+	"\tadditions\x18\x05 \x03(\v2\x11.casement.v1.FileR\tadditions\"\x90\x01\n" +
 	"\x06Folder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
 	"\n" +
@@ -1114,13 +1124,14 @@ var file_casement_v1_plan_proto_depIdxs = []int32{
 	3,  // 8: casement.v1.Plan.overlay:type_name -> casement.v1.Overlay
 	7,  // 9: casement.v1.Overlay.templates:type_name -> casement.v1.File
 	7,  // 10: casement.v1.Live.files:type_name -> casement.v1.File
-	0,  // 11: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
-	1,  // 12: casement.v1.Service.need:type_name -> casement.v1.Need
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	7,  // 11: casement.v1.Live.additions:type_name -> casement.v1.File
+	0,  // 12: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
+	1,  // 13: casement.v1.Service.need:type_name -> casement.v1.Need
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_plan_proto_init() }

@@ -4,7 +4,7 @@ cluster:
     resources: [infrastructures, networks, proxies, imagedigestmirrorsets, imagetagmirrorsets]
     verbs: [get, list, watch]
   - apiGroups: [operator.openshift.io]
-    resources: [networks]
+    resources: [networks, imagecontentsourcepolicies]
     verbs: [get, list, watch]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools, controllerconfigs]

@@ -71,6 +71,7 @@ func (s *session) read(ctx context.Context) (plan.Cluster, error) {
 	s.watched.skipped = nil
 	err = s.flavor.Read(ctx, &c)
 	c.Held = append(c.Held, s.watched.skipped...)
+	cleanCAs(&c)
 	return c, err
 }
 

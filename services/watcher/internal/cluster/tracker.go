@@ -74,9 +74,6 @@ func logNews(log *slog.Logger, before, after plan.Cluster) {
 	if len(after.Held) > 0 && !slices.Equal(before.Held, after.Held) {
 		log.Warn("hosts keep the last good value of some cluster settings", "errors", after.Held)
 	}
-	if len(after.UnusedMirrors) > 0 && !slices.Equal(before.UnusedMirrors, after.UnusedMirrors) {
-		log.Info("some image mirrors cannot apply to Windows nodes", "mirrors", after.UnusedMirrors)
-	}
 }
 
 // Get returns a fault only while there has never been a whole reading.

@@ -46,14 +46,14 @@ func (c Catalog) revisionFor(in plan.Inputs) (*plan.Revision, error) {
 	return plan.Resolve(in)
 }
 
-// stored returns nil if no stored revision was made from these inputs.
+// stored returns nil if no stored revision was made from these inputs, or if it sends part of the cluster to the proxy.
 func (c Catalog) stored(in plan.Inputs) *plan.Revision {
-	if r := c.Find(c.ByInputs[in.Key()]); r != nil {
+	if r := c.Find(c.ByInputs[in.Key()]); r != nil && in.ProxyIsRightIn(r) {
 		return r
 	}
 	// Revisions that differ only in a download's credentials may all match, and hosts run the target.
 	for _, r := range append([]*plan.Revision{c.Find(c.Target)}, c.Revisions...) {
-		if r != nil && c.ByInputs[in.KeyAsStoredIn(r)] == r.Name {
+		if r != nil && c.ByInputs[in.KeyAsStoredIn(r)] == r.Name && in.ProxyIsRightIn(r) {
 			return r.WithPublicURLs()
 		}
 	}

@@ -81,17 +81,17 @@ func TestAPoolNamesOnlyLabelledSecretsAndNeverCasementsOwn(t *testing.T) {
 }
 
 func TestThePoolsProxyIsMergedOverTheClustersByField(t *testing.T) {
-	cluster := plan.Cluster{Proxy: v1alpha1.Proxy{HTTPProxy: "http://c:1", HTTPSProxy: "http://u:old@c:2", NoProxy: "api,.svc"}}
+	cluster := plan.Cluster{Proxy: v1alpha1.Proxy{HTTPProxy: "http://c:1", HTTPSProxy: "http://u:old@c:2", NoProxy: "api.test,.svc"}}
 	login := labelledSecret("login", map[string]string{"username": `corp\me`, "password": "p@ss/"})
 	for spec, want := range map[string]string{
-		"{}":                                  "HTTP_PROXY=http://c:1 HTTPS_PROXY=http://u:old@c:2 NO_PROXY=api,.svc",
-		"proxy: {noProxy: '.corp,api'}":       "HTTP_PROXY=http://c:1 HTTPS_PROXY=http://u:old@c:2 NO_PROXY=.corp,api,.svc",
-		"proxy: {httpsProxy: 'http://p:2'}":   "HTTP_PROXY=http://c:1 HTTPS_PROXY=http://p:2 NO_PROXY=api,.svc",
+		"{}":                                  "HTTP_PROXY=http://c:1 HTTPS_PROXY=http://u:old@c:2 NO_PROXY=api.test,.svc",
+		"proxy: {noProxy: '.corp,api.test'}":  "HTTP_PROXY=http://c:1 HTTPS_PROXY=http://u:old@c:2 NO_PROXY=.corp,api.test,.svc",
+		"proxy: {httpsProxy: 'http://p:2'}":   "HTTP_PROXY=http://c:1 HTTPS_PROXY=http://p:2 NO_PROXY=api.test,.svc",
 		"proxy: {disabled: true}":             "",
 		"proxy: {}":                           "invalid",
 		"proxy: {disabled: true, noProxy: x}": "invalid",
-		"proxy: {httpProxy: 'http://p:1', httpsProxy: 'http://p:2', noProxy: x}": "HTTP_PROXY=http://p:1 HTTPS_PROXY=http://p:2 NO_PROXY=x",
-		"proxy: {secret: login}": "HTTP_PROXY=http://corp%5Cme:p%40ss%2F@c:1 HTTPS_PROXY=http://corp%5Cme:p%40ss%2F@c:2 NO_PROXY=api,.svc",
+		"proxy: {httpProxy: 'http://p:1', httpsProxy: 'http://p:2', noProxy: x}": "HTTP_PROXY=http://p:1 HTTPS_PROXY=http://p:2 NO_PROXY=x,api.test",
+		"proxy: {secret: login}": "HTTP_PROXY=http://corp%5Cme:p%40ss%2F@c:1 HTTPS_PROXY=http://corp%5Cme:p%40ss%2F@c:2 NO_PROXY=api.test,.svc",
 	} {
 		got := "invalid"
 		if target := resolveYAML(t, spec, Inputs{Cluster: cluster}, login); !target.Fault.Found() {
@@ -127,21 +127,41 @@ payload:
 	}
 }
 
-// The catalogs are those that release 0.1 stored for each pool with its credentials in its URLs.
-func TestMovingCredentialsIntoSecretsKeepsTheStoredRevision(t *testing.T) {
-	data, err := os.ReadFile("testdata/v0.1-credentials-in-urls.yaml")
-	var cases []struct {
-		Before, After string
-		Catalog       Catalog
-	}
+// movedCredentials has the catalog that release 0.1 stored for a pool with credentials in its URLs, and that pool with them in Secrets.
+type movedCredentials struct {
+	Before, After string
+	Catalog       Catalog
+}
+
+func readMovedCredentials(t *testing.T, file string) ([]movedCredentials, []*corev1.Secret) {
+	t.Helper()
+	data, err := os.ReadFile("testdata/" + file)
+	var cases []movedCredentials
 	if err != nil || yaml.UnmarshalStrict(data, &cases) != nil || len(cases) == 0 {
 		t.Fatalf("read no cases: %v", err)
 	}
-	secrets := []*corev1.Secret{
+	return cases, []*corev1.Secret{
 		labelledSecret("proxy", map[string]string{"username": "me", "password": "hunter2!@"}),
 		labelledSecret("https-proxy", map[string]string{"httpsUsername": "me", "httpsPassword": "hunter2"}),
 		labelledSecret("files", map[string]string{"username": "me", "password": "changed since"}),
 	}
+}
+
+func TestAStoredRevisionThatSendsTheAPIServerToTheProxyIsReplaced(t *testing.T) {
+	cases, secrets := readMovedCredentials(t, "v0.1-credentials-in-urls.yaml")
+	for _, c := range cases {
+		after := resolveYAML(t, c.After, Inputs{Catalog: c.Catalog}, secrets...)
+		if after.Fault.Found() || !slices.Contains(after.Revision.Services[0].Env, "NO_PROXY=api.test") {
+			t.Errorf("%s: the fault is %q, and the environment %q", c.After, after.Fault, after.Revision.Services[0].Env)
+		}
+		if after.Catalog.Find(c.Catalog.Target) == nil {
+			t.Errorf("%s: the revision that hosts run is lost", c.After)
+		}
+	}
+}
+
+func TestMovingCredentialsIntoSecretsKeepsTheStoredRevision(t *testing.T) {
+	cases, secrets := readMovedCredentials(t, "v0.1-credentials-and-no-proxy.yaml")
 	for _, c := range cases {
 		before := resolveYAML(t, c.Before, Inputs{Catalog: c.Catalog})
 		message := before.Fault.Message

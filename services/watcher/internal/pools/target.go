@@ -113,5 +113,6 @@ func (t *Target) resolve(in Inputs) error {
 	}
 	t.Revision, t.Live, t.Catalog = revision, live, in.Catalog.with(inputs.Key(), revision, in.InUse)
 	t.Catalog.DefaultKubelet = pinned
+	t.Notice = cmp.Or(t.Notice, live.Notice())
 	return nil
 }

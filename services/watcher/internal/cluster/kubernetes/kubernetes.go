@@ -55,6 +55,7 @@ func (f *flavor) Read(ctx context.Context, c *plan.Cluster) error {
 		return err
 	}
 	f.readPodNetwork(ctx, c)
+	f.readRanges(ctx, c, api.Spec.ClusterIP)
 	clientCA, err := f.configMapKey(ctx, cluster.Authentication, "client-ca-file")
 	if err != nil {
 		return err

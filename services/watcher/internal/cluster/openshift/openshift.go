@@ -10,6 +10,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,13 +39,17 @@ type setting func(*plan.Cluster)
 type flavor struct {
 	cluster.API
 	good map[string]setting
+	// bundles holds the last usable certificates of each bundle of trusted CAs, by its name.
+	bundles map[string]string
 	// rendered is the name of the MachineConfig in workers. One is large, and never changes.
 	rendered string
 	workers  setting
 }
 
 // New returns OpenShift's flavour.
-func New(api cluster.API) cluster.Flavor { return &flavor{API: api, good: map[string]setting{}} }
+func New(api cluster.API) cluster.Flavor {
+	return &flavor{API: api, good: map[string]setting{}, bundles: map[string]string{}}
+}
 
 // AddToScheme registers the types that the flavour and its Machines need. A client must not be in use meanwhile.
 func AddToScheme(s *runtime.Scheme) error { return openshift.AddToScheme(s) }
@@ -117,6 +122,7 @@ func (f *flavor) Watches() []cluster.Watch {
 		{Kind: &configv1.Proxy{}, Name: singleton},
 		{Kind: &configv1.ImageDigestMirrorSet{}},
 		{Kind: &configv1.ImageTagMirrorSet{}},
+		{Kind: &operatorv1alpha1.ImageContentSourcePolicy{}},
 		{Kind: &machineconfigv1.MachineConfigPool{}, Name: workerPool},
 		{Kind: &machineconfigv1.ControllerConfig{}, Name: controllerConfig},
 		{Kind: &appsv1.Deployment{}, Name: openshift.WMCODeployment},

@@ -5,39 +5,9 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
-
-	configv1 "github.com/openshift/api/config/v1"
-
-	"github.com/casement-project/casement/internal/plan"
 )
-
-func TestMirrorRulesBecomeOneListPerRegistry(t *testing.T) {
-	rule := func(source string, mirrors ...configv1.ImageMirror) configv1.ImageDigestMirrors {
-		return configv1.ImageDigestMirrors{Source: source, Mirrors: mirrors}
-	}
-	strict := rule("Quay.test/team/app", "near.test:5000/copy/team/app", "far.test/team/app")
-	strict.MirrorSourcePolicy = configv1.NeverContactSource
-
-	var all mirrorSets
-	all.add(rule("quay.test", "far.test"), true)
-	all.add(strict, true)
-	all.add(rule("quay.test/team", "far.test/team", "other.test/renamed"), false)
-	all.add(rule("*.wild.test", "far.test"), true)
-
-	want := []plan.Registry{{Host: "quay.test", NeverContactSource: true, Mirrors: []plan.Mirror{
-		{Location: "far.test/v2"},
-		{Location: "near.test:5000/v2/copy", DigestOnly: true},
-	}}}
-	if !reflect.DeepEqual(all.registries, want) {
-		t.Errorf("got %+v, want %+v", all.registries, want)
-	}
-	if len(all.unused) != 2 || !strings.Contains(all.unused[0], "other.test/renamed") || !strings.Contains(all.unused[1], "no wildcards") {
-		t.Errorf("unused: %q", all.unused)
-	}
-}
 
 func TestTheCloudConfigIsReadFromIgnition(t *testing.T) {
 	zip := func(content string) string {

@@ -79,17 +79,25 @@ func (f *flavor) readNetworks(ctx context.Context) (setting, error) {
 		dns = []string{ip.String()}
 	}
 	// Another plugin brings its own DaemonSets.
-	mode, port := v1alpha1.NetworkExternal, uint32(0)
+	mode, overlay := v1alpha1.NetworkExternal, operatorv1.HybridOverlayConfig{}
 	if config.Spec.NetworkType == string(operatorv1.NetworkTypeOVNKubernetes) {
 		mode = v1alpha1.NetworkHybridOverlay
-		port, err = f.readVXLANPort(ctx)
+		overlay, err = f.readHybridOverlay(ctx)
+	}
+	var pods []string
+	for _, entry := range config.Spec.ClusterNetwork {
+		pods = append(pods, entry.CIDR)
+	}
+	for _, entry := range overlay.HybridClusterNetwork {
+		pods = append(pods, entry.CIDR)
 	}
 	return func(c *plan.Cluster) {
 		c.Network = mode
 		c.DNS = dns
 		c.Domain = cmp.Or(f.Settings.Domain, "cluster.local")
 		c.OpenShift.ServiceNetwork = services.String()
-		c.OpenShift.VXLANPort = port
+		c.OpenShift.VXLANPort = ptr.Deref(overlay.HybridOverlayVXLANPort, 0)
+		c.Ranges = plan.NewRanges(config.Spec.ServiceNetwork, pods)
 	}, err
 }
 
@@ -99,18 +107,18 @@ func dnsAddress(services netip.Prefix) (net.IP, error) {
 	return netutils.GetIndexedIP(&net.IPNet{IP: first.AsSlice(), Mask: net.CIDRMask(services.Bits(), first.BitLen())}, 10)
 }
 
-// readVXLANPort is zero for the default port, and fails if the hybrid overlay is off.
-func (f *flavor) readVXLANPort(ctx context.Context) (uint32, error) {
+// readHybridOverlay fails if it is off.
+func (f *flavor) readHybridOverlay(ctx context.Context) (operatorv1.HybridOverlayConfig, error) {
 	var network operatorv1.Network
 	if err := f.get(ctx, "network.operator.openshift.io", "", singleton, &network); err != nil {
-		return 0, err
+		return operatorv1.HybridOverlayConfig{}, err
 	}
 	ovn := network.Spec.DefaultNetwork.OVNKubernetesConfig
 	if ovn == nil || ovn.HybridOverlayConfig == nil || len(ovn.HybridOverlayConfig.HybridClusterNetwork) == 0 {
-		return 0, errors.New("network.operator.openshift.io cluster has no " +
+		return operatorv1.HybridOverlayConfig{}, errors.New("network.operator.openshift.io cluster has no " +
 			"spec.defaultNetwork.ovnKubernetesConfig.hybridOverlayConfig.hybridClusterNetwork, which Windows nodes need")
 	}
-	return ptr.Deref(ovn.HybridOverlayConfig.HybridOverlayVXLANPort, 0), nil
+	return *ovn.HybridOverlayConfig, nil
 }
 
 func (f *flavor) readProxy(ctx context.Context) (setting, error) {

@@ -1,6 +1,7 @@
 package openshift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/certbundle"
 	"github.com/casement-project/casement/internal/openshift"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/cluster"
@@ -48,17 +49,33 @@ func (f *flavor) readRegistryCAs(ctx context.Context) (setting, error) {
 	entries := slices.Concat(config.Spec.ImageRegistryBundleUserData, config.Spec.ImageRegistryBundleData)
 	// Their order changes with no meaning, and must not look like a new bundle.
 	slices.SortStableFunc(entries, func(a, b machineconfigv1.ImageRegistryBundle) int { return strings.Compare(a.File, b.File) })
-	var bundle string
+	var settings []setting
 	for _, entry := range entries {
-		if len(entry.Data) == 0 {
-			continue
-		}
-		if err := checkBundle(string(entry.Data)); err != nil {
-			return nil, fmt.Errorf("the ControllerConfig's bundle for %q: %w", entry.File, err)
-		}
-		bundle += string(entry.Data) + "\n"
+		settings = append(settings, f.trust(fmt.Sprintf("the ControllerConfig's bundle for %q", entry.File), entry.Data))
 	}
-	return func(c *plan.Cluster) { c.TrustedCAs += bundle }, nil
+	return func(c *plan.Cluster) {
+		for _, set := range settings {
+			set(c)
+		}
+	}, nil
+}
+
+// trust takes what is usable of a bundle and names the rest. One with nothing usable keeps what it last had, and holds up no other.
+func (f *flavor) trust(name string, data []byte) setting {
+	bundle := certbundle.Parse(data)
+	if last := f.bundles[name]; last != "" && len(bundle.Certificates) == 0 {
+		return func(c *plan.Cluster) {
+			c.TrustedCAs += last
+			c.Held = append(c.Held, name+": "+cmp.Or(bundle.Problems(), "it holds no certificate"))
+		}
+	}
+	f.bundles[name] = bundle.PEM()
+	return func(c *plan.Cluster) {
+		c.TrustedCAs += bundle.PEM()
+		if len(bundle.Faults) > 0 {
+			c.IgnoredCertificates = append(c.IgnoredCertificates, name+": "+bundle.Problems())
+		}
+	}
 }
 
 // readProxyCA takes the administrator's own bundle. The injected one would add every public root that Linux trusts.
@@ -70,15 +87,24 @@ func (f *flavor) readProxyCA(ctx context.Context) (setting, error) {
 	if proxy.Spec.TrustedCA.Name == "" {
 		return func(*plan.Cluster) {}, nil
 	}
-	name := client.ObjectKey{Namespace: openshift.ConfigNamespace, Name: proxy.Spec.TrustedCA.Name}
-	bundle, err := f.bundleIn(ctx, name, "ca-bundle.crt")
-	return func(c *plan.Cluster) { c.TrustedCAs += bundle + "\n" }, err
+	const key = "ca-bundle.crt"
+	var cm corev1.ConfigMap
+	if err := f.get(ctx, "ConfigMap", openshift.ConfigNamespace, proxy.Spec.TrustedCA.Name, &cm); err != nil {
+		return nil, err
+	}
+	name := fmt.Sprintf("%s in ConfigMap %s/%s", key, cm.Namespace, cm.Name)
+	// kubectl stores a file that is not UTF-8 as binary data.
+	data := append([]byte(cm.Data[key]), cm.BinaryData[key]...)
+	if len(data) == 0 {
+		return nil, errors.New("there is no " + name)
+	}
+	return f.trust(name, data), nil
 }
 
 func (f *flavor) readPullSecret(ctx context.Context) (setting, error) {
 	auth, err := f.secretKey(ctx, openshift.ConfigNamespace, pullSecret, corev1.DockerConfigJsonKey)
 	if err == nil {
-		_, err = plan.NewLive(v1alpha1.PoolSpec{}, plan.Cluster{RegistryAuth: auth}, plan.Secrets{})
+		err = plan.CheckRegistryAuth(auth)
 	}
 	return func(c *plan.Cluster) { c.RegistryAuth = auth }, err
 }
@@ -94,9 +120,10 @@ func (f *flavor) bundleIn(ctx context.Context, name client.ObjectKey, key string
 	return cm.Data[key], nil
 }
 
-func checkBundle(bundle string) error {
-	if strings.TrimSpace(bundle) == "" {
-		return errors.New("it holds no certificate")
+// checkBundle is for the CAs that a node cannot do without.
+func checkBundle(text string) error {
+	if usable := certbundle.Parse([]byte(text)).ForKubernetes(); len(usable.Certificates) == 0 {
+		return errors.New(cmp.Or(usable.Problems(), "it holds no certificate"))
 	}
-	return plan.CheckCertificates(bundle)
+	return nil
 }
