@@ -78,6 +78,9 @@ type HostStatus struct {
 	Facts *Facts `json:"facts,omitempty"`
 	// AdoptedNode is the UID of the Node that the host was shown to have had under WMCO.
 	AdoptedNode string `json:"adoptedNode,omitempty"`
+	// AdoptedAddresses are the ones that Node had, such as a cloud's public one. Its serving certificate may go on naming them.
+	// +listType=atomic
+	AdoptedAddresses []string `json:"adoptedAddresses,omitempty"`
 	// LeftToWMCO is true for a host that was listed while WMCO ran, until it is accepted.
 	LeftToWMCO bool `json:"leftToWMCO,omitempty"`
 
@@ -112,6 +115,8 @@ type HostStatus struct {
 	// SkippedRevision is the rollout that goes on without this host.
 	SkippedRevision string          `json:"skippedRevision,omitempty"`
 	Join            *JoinCredential `json:"join,omitempty"`
+	// Registration follows the host's Node during a join.
+	Registration *Registration `json:"registration,omitempty"`
 
 	// ManagedLabels and ManagedTaints are what the watcher put on the Node, and so may take off.
 	// +listType=atomic
@@ -317,4 +322,11 @@ type JoinCredential struct {
 	ID string `json:"id"`
 	// SpentBy is the UID of the one certificate request that was approved for the token.
 	SpentBy string `json:"spentBy,omitempty"`
+}
+
+// Registration counts how often a joining host's Node was deleted.
+type Registration struct {
+	// NodeUID is empty while there is no Node.
+	NodeUID   string `json:"nodeUID,omitempty"`
+	Deletions int32  `json:"deletions,omitempty"`
 }

@@ -182,6 +182,13 @@ spec:
             description: HostStatus holds the host-to-node mapping and the progress.
               Only the watcher writes it.
             properties:
+              adoptedAddresses:
+                description: AdoptedAddresses are the ones that Node had, such as
+                  a cloud's public one. Its serving certificate may go on naming them.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               adoptedNode:
                 description: AdoptedNode is the UID of the Node that the host was
                   shown to have had under WMCO.
@@ -550,6 +557,18 @@ spec:
                 format: date-time
                 pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                 type: string
+              registration:
+                description: Registration follows the host's Node during a join.
+                properties:
+                  deletions:
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                  nodeUID:
+                    description: NodeUID is empty while there is no Node.
+                    type: string
+                type: object
               retry:
                 description: Retry is the back-off after the last operation's failure,
                   until one succeeds.

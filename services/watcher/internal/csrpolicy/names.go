@@ -29,7 +29,9 @@ func (a *Authorizer) checkNames(
 		name = strings.ToLower(name)
 		if !slices.Contains(own, name) {
 			a.WantProbe(h) // Its address may have just changed.
-			return reason.NameNotOwned.Findingf("%q is not a name or address that host %s was seen to have", name, h.Name), nil
+			return reason.NameNotOwned.Findingf(
+				"%q is not a name or address that host %s was seen to have; if a cloud gives it that one, add it to the host's annotation %s",
+				name, h.Name, v1alpha1.AnnotationServingNames), nil
 		}
 		owner, err := a.otherOwner(ctx, h, name)
 		if owner != "" || err != nil {
@@ -46,6 +48,9 @@ func ownNames(h *v1alpha1.WindowsHost) []string {
 		names = append(names, strings.ToLower(f.Hostname+"."+f.DNSSuffix))
 	}
 	// A cloud gives the Node more addresses, which its kubelet then asks for.
+	for _, address := range h.Status.AdoptedAddresses {
+		names = append(names, strings.ToLower(address))
+	}
 	for name := range strings.SplitSeq(h.Annotations[v1alpha1.AnnotationServingNames], ",") {
 		names = append(names, strings.ToLower(strings.TrimSpace(name)))
 	}

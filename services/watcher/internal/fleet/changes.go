@@ -54,6 +54,7 @@ func digestOf(h *v1alpha1.WindowsHost) digest {
 	s.Retry = nil
 	s.Deferred = nil
 	s.Join = nil
+	s.Registration = nil
 	d.status = s
 	return d
 }

@@ -52,3 +52,17 @@ func (v *View) NodeNotReady() reason.Finding {
 func (v *View) ServiceFailed() reason.Finding {
 	return reason.ServiceFailed.Findingf("%s", cmp.Or(v.Status.Facts.HealthMessage, "the host's services are not healthy"))
 }
+
+// NodeKeepsBeingDeleted is found once a join has lost a second Node, until one is Ready. One deletion may be a person's.
+func (v *View) NodeKeepsBeingDeleted() reason.Finding {
+	if r := v.Status.Registration; r == nil || r.Deletions < 2 || nodes.Ready(v.Node) {
+		return reason.Finding{}
+	}
+	return v.NodeDeleted()
+}
+
+// NodeDeleted is the finding for a join whose Node came and went.
+func (v *View) NodeDeleted() reason.Finding {
+	return reason.NodeDeleted.Findingf(
+		"node %s registered and was deleted, as a cloud controller does to a machine that its cloud does not know", v.Status.NodeName)
+}

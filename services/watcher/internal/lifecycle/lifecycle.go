@@ -92,6 +92,7 @@ func Next(in hostview.Input) Decision {
 func (r *runner) advance() bool {
 	v := r.view
 	migration.Record(v, v.Status)
+	recordRegistration(v, v.Status)
 	if from := v.Fleet.Inherits; from != nil {
 		r.inherit(from)
 		return false

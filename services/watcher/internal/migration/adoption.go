@@ -103,3 +103,13 @@ func AwaitRequest(h *v1alpha1.WindowsHost, result *hostview.FleetResult) reason.
 	}
 	return reason.Finding{}
 }
+
+// recordAddresses reads an adopted Node's addresses once, since its kubelet can add any later.
+func recordAddresses(v *hostview.View, s *v1alpha1.HostStatus) {
+	if len(s.AdoptedAddresses) > 0 || v.Node == nil || s.AdoptedNode == "" || s.AdoptedNode != string(v.Node.UID) {
+		return
+	}
+	for _, a := range v.Node.Status.Addresses {
+		s.AdoptedAddresses = append(s.AdoptedAddresses, a.Address)
+	}
+}

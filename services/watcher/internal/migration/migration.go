@@ -41,6 +41,7 @@ func Record(v *hostview.View, s *v1alpha1.HostStatus) {
 	if s.Task == nil && Pending(v) {
 		s.Revision = "" // It has gone back, and the outcome that said so was lost.
 	}
+	recordAddresses(v, s)
 	reverting := v.Asked(v1alpha1.ActionRevertMigration)
 	if s.HostID != "" {
 		s.MarkHandled(v.Host, v1alpha1.ActionStartMigration)

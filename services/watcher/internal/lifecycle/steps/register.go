@@ -1,8 +1,6 @@
 package steps
 
 import (
-	"fmt"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -27,15 +25,22 @@ func register(v *hostview.View) Result {
 	if !v.Overdue() {
 		return Result{}
 	}
+	why := whyNotRegistered(v)
+	return repeat().recording(func(s *v1alpha1.HostStatus) {
+		s.Join = nil
+		s.Deferred = &v1alpha1.Retry{
+			Verb: v1alpha1.VerbActivate, Reason: why.Code, Message: why.Message, At: metav1.NewMicroTime(v.Now),
+		}
+	})
+}
+
+func whyNotRegistered(v *hostview.View) reason.Finding {
+	if r := v.Status.Registration; r != nil && r.Deletions > 0 && v.Node == nil {
+		return v.NodeDeleted()
+	}
 	cause := "the kubelet has not asked for a certificate, or csr-approver has not seen the request"
 	if join := v.Status.Join; join != nil && join.SpentBy != "" {
 		cause = "the kubelet's certificate request was authorized"
 	}
-	message := fmt.Sprintf("node %s did not register within %s: %s", v.Status.NodeName, v.Spec.HealthTimeout(), cause)
-	return repeat().recording(func(s *v1alpha1.HostStatus) {
-		s.Join = nil
-		s.Deferred = &v1alpha1.Retry{
-			Verb: v1alpha1.VerbActivate, Reason: reason.NodeNotRegistered, Message: message, At: metav1.NewMicroTime(v.Now),
-		}
-	})
+	return reason.NodeNotRegistered.Findingf("node %s did not register within %s: %s", v.Status.NodeName, v.Spec.HealthTimeout(), cause)
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 )
 
@@ -23,5 +24,16 @@ func TestTheJoinTokenIsRevokedWhicheverWayRegistrationEnds(t *testing.T) {
 	}
 	if recorded(Register, withToken, noNode).Join == nil {
 		t.Error("the token is revoked before it is used")
+	}
+}
+
+func TestARegistrationThatTimesOutNamesItsCause(t *testing.T) {
+	for want, cause := range map[reason.Code]change{
+		reason.NodeNotRegistered: noNode,
+		reason.NodeDeleted:       func(v *hostview.View) { v.Status.Registration = &v1alpha1.Registration{Deletions: 1} },
+	} {
+		if got := recorded(Register, noNode, overdue, cause).Deferred.Reason; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
