@@ -22,6 +22,9 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
+// kubeletPatience is how long a kubelet waits for a pending request before it makes another.
+const kubeletPatience = 15 * time.Minute
+
 type controller struct {
 	client   kubernetes.Interface
 	nats     *nats.Conn
@@ -31,7 +34,7 @@ type controller struct {
 	informer cache.SharedIndexInformer
 	// queue holds names of CSRs. Its own back-off is for failures.
 	queue workqueue.TypedRateLimitingInterface[string]
-	// revisits paces rechecks of others' nodes: the watcher may yet learn, as after a restore, that one is ours.
+	// revisits paces rechecks of refused requests, and of others' nodes: the watcher may yet learn, as after a restore, that one is ours.
 	revisits  workqueue.TypedRateLimiter[string]
 	decisions *prometheus.CounterVec
 
@@ -132,24 +135,38 @@ func (c *controller) handle(ctx context.Context, csr *certificatesv1.Certificate
 		return err
 	}
 	d, ours := decide(r, answer)
-	switch {
-	case !ours:
+	if !ours {
 		c.markAside(csr, true)
 		c.queue.AddAfter(csr.Name, c.revisits.When(csr.Name))
-	case csr.Spec.SignerName != clientSigner && csr.Spec.SignerName != servingSigner:
-		// Denying takes the right to approve for that signer, which would let us make any user's certificate.
-		if c.markAside(csr, true) {
-			d.message += "; the request is left pending"
-			c.record(csr, r, answer.GetHost(), d)
-		}
-	default:
-		c.markAside(csr, false)
-		if err := c.write(ctx, csr, d); err != nil {
-			return err
-		}
-		c.record(csr, r, answer.GetHost(), d)
+		return nil
 	}
+	if !d.approved {
+		version, err := c.client.Discovery().ServerVersionWithContext(ctx)
+		if err != nil {
+			return fmt.Errorf("read the API server's version: %w", err)
+		}
+		if !denies(r.kind, csr.Spec.SignerName, version.GitVersion) {
+			c.leavePending(csr, r, answer.GetHost(), d)
+			return nil
+		}
+	}
+	c.markAside(csr, false)
+	if err := c.write(ctx, csr, d); err != nil {
+		return err
+	}
+	c.record(csr, r, answer.GetHost(), d)
 	return nil
+}
+
+// leavePending records a refusal once. It asks again while the kubelet waits, since a probe or an edit may end the objection.
+func (c *controller) leavePending(csr *certificatesv1.CertificateSigningRequest, r request, host string, d decision) {
+	if c.markAside(csr, true) {
+		d.message += "; the request is left pending"
+		c.record(csr, r, host, d)
+	}
+	if r.fault == nil && time.Since(csr.CreationTimestamp.Time) < kubeletPatience {
+		c.queue.AddAfter(csr.Name, c.revisits.When(csr.Name))
+	}
 }
 
 func (c *controller) ask(ctx context.Context, question *casementv1.AuthorizeRequest) (*casementv1.AuthorizeResponse, error) {

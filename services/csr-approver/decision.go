@@ -3,6 +3,7 @@ package csrapprover
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
@@ -36,4 +37,14 @@ func decide(r request, answer *casementv1.AuthorizeResponse) (decision, bool) {
 		serving: "host %s, node %s, has every name and address asked for",
 	}
 	return decision{approved: true, reason: approvedReason, message: fmt.Sprintf(why[r.kind], host, r.node)}, true
+}
+
+// denies reports whether a refused request is marked Denied, or left pending. A kubelet that is denied asks again within a minute,
+// and OpenShift's approver stops for all nodes once an hour has brought too many requests that were not approved.
+func denies(k kind, signer, serverVersion string) bool {
+	if signer != clientSigner && signer != servingSigner {
+		return false // Denying takes the right to approve for that signer, which would let us make any user's certificate.
+	}
+	// k0s approves any serving request that stays pending.
+	return k == join || k == serving && strings.Contains(serverVersion, "+k0s")
 }

@@ -1,12 +1,16 @@
 package e2e
 
 import (
+	"fmt"
 	"net"
 	"testing"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/lab"
 	"github.com/casement-project/casement/lab/labtest"
 )
@@ -44,21 +48,31 @@ func TestAServingCertificateNamesOnlyItsOwnHost(t *testing.T) {
 	asShort := rest.AnonymousClientConfig(e.Cluster.REST)
 	asShort.CertData, asShort.KeyData = pem, pem
 
-	const approved, denied = certificatesv1.CertificateApproved, certificatesv1.CertificateDenied
-	for what, c := range map[string]struct {
-		dnsName, address string
-		want             certificatesv1.RequestConditionType
-	}{
-		"its own name and address": {short.Name, short.Address, approved},
-		"another host's address":   {short.Name, long.Address, denied},
-		"the API server's address": {short.Name, e.Address, denied},
-		"an address that none has": {short.Name, e.NewAddress(), denied},
-		"another host's name":      {long.Name, short.Address, denied},
-		"a Service's name":         {"kubernetes.default.svc", short.Address, denied},
-	} {
-		request := submit(e, asShort, servingRequest(e, short.Name, c.dnsName, net.ParseIP(c.address)))
-		if got := awaitDecision(e, request); got != c.want {
-			t.Errorf("a request for %s was %s, want %s", what, got, c.want)
+	ask := func(dnsName, address string) *certificatesv1.CertificateSigningRequest {
+		return submit(e, asShort, servingRequest(e, short.Name, dnsName, net.ParseIP(address)))
+	}
+	public := e.NewAddress()
+	refused := map[string]*certificatesv1.CertificateSigningRequest{
+		"another host's address":   ask(short.Name, long.Address),
+		"the API server's address": ask(short.Name, e.Address),
+		"an address that none has": ask(short.Name, e.NewAddress()),
+		"another host's name":      ask(long.Name, short.Address),
+		"a Service's name":         ask("kubernetes.default.svc", short.Address),
+	}
+	notYetAllowed := ask(short.Name, public)
+	if got := awaitDecision(e, ask(short.Name, short.Address)); got != certificatesv1.CertificateApproved {
+		t.Errorf("a request for its own name and address was %s", got)
+	}
+
+	// This one is approved only when it is looked at again, by when the earlier ones have had their turn.
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationServingNames, public)
+	e.Must(e.Client.Patch(e.Ctx, e.WindowsHost(short), client.RawPatch(types.MergePatchType, patch)))
+	if got := awaitDecision(e, notYetAllowed); got != certificatesv1.CertificateApproved {
+		t.Errorf("a request for an annotated address was %s", got)
+	}
+	for what, request := range refused {
+		if conditions := reread(e, request).Status.Conditions; len(conditions) > 0 {
+			t.Errorf("a request for %s is not left pending: %v", what, conditions)
 		}
 	}
 }

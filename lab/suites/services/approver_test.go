@@ -44,11 +44,24 @@ func TestNoNodePassesForAnother(t *testing.T) {
 	a.answer(fleet{"win-1": {id, "win-1", "192.0.2.1"}, "win-10": {"win-10", "192.0.2.10"}}.authorize)
 	a.want(a.submit(token, ask{signer: clientSigner, node: "win-10"}), "Denied: CredentialMismatch")
 	a.want(a.submit(token, ask{signer: clientSigner, node: "linux-1"}), "Denied: CredentialMismatch")
-	a.want(a.submit(asNode("win-1"), ask{signer: servingSigner, node: "win-1", names: []string{"win-1", "kubernetes.default"}}), "Denied: NameNotOwned")
 	foreign := a.submit(asNode("win-1"), ask{signer: servingSigner, node: "win-1", names: []string{"win-1", "192.0.2.10"}})
-	a.want(foreign, "Denied: NameNotOwned")
-	wantText(t, foreign.Status.Conditions[0].Message, "192.0.2.10")
-	wantText(t, a.awaitEvent(foreign).GetSummary(), "serving certificate denied", "192.0.2.10")
+	wantText(t, a.awaitEvent(foreign).GetSummary(), "serving certificate denied", "192.0.2.10", "left pending")
+	a.want(foreign, "Pending")
+}
+
+func TestARefusedServingRequestIsCountedOnceAndApprovedWhenTheObjectionEnds(t *testing.T) {
+	a := newApproverRig(t, 1)
+	var asked atomic.Int32
+	a.answer(func(q *casementv1.AuthorizeRequest) *casementv1.AuthorizeResponse {
+		if asked.Add(1) <= 2 {
+			return fleet{"win-1": {}}.authorize(q)
+		}
+		return fleet{"win-1": {"192.0.2.1"}}.authorize(q)
+	})
+	a.want(a.submit(asNode("win-1"), ask{signer: servingSigner, node: "win-1", names: []string{"192.0.2.1"}}), approved)
+	if got := a.metric("casement_csr_decisions_total", "serving", "denied"); got != 1 {
+		t.Errorf("counted %v refusals, want 1", got)
+	}
 }
 
 func TestAFaultyJoinRequestDoesNotSpendItsToken(t *testing.T) {
