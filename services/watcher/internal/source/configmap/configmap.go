@@ -56,7 +56,7 @@ func (s *Source) Sync(ctx context.Context, now time.Time) (source.Report, error)
 		return source.Report{Fault: fault, Wake: due}, nil
 	}
 	changes := Diff(s.list, s.Hosts.All(), now)
-	report := source.Report{Changes: s.withWarnings(changes.List), Unsettled: changes.Refused > 0}
+	report := source.Report{Changes: s.withWarnings(changes.List), Unsettled: len(changes.Refused) > 0, Notices: tooManyHosts(changes.Refused)}
 	if len(changes.Unlist) == 0 {
 		return report, nil
 	}
@@ -73,6 +73,21 @@ func (s *Source) Sync(ctx context.Context, now time.Time) (source.Report, error)
 		report.Changes = append(confirmed, slices.DeleteFunc(report.Changes, source.Change.Lists)...)
 	}
 	return report, nil
+}
+
+// tooManyHosts has the pools of refused entries tell of them, and the default pool too, since theirs may not exist.
+func tooManyHosts(refused []*v1alpha1.WindowsHost) map[string]reason.Finding {
+	if len(refused) == 0 {
+		return nil
+	}
+	notice := reason.TooManyHosts.Findingf(
+		"ConfigMap %s is past the limit by %d, so new entries such as %s are ignored, and no node is removed",
+		v1alpha1.InstancesConfigMap, len(refused), refused[0].Name)
+	notices := map[string]reason.Finding{v1alpha1.DefaultPool: notice}
+	for _, h := range refused {
+		notices[h.PoolName()] = notice
+	}
+	return notices
 }
 
 func (s *Source) missing(how string) reason.Finding {

@@ -21,8 +21,8 @@ type Changes struct {
 	// Unlist marks the hosts whose entries are gone. It must be confirmed, and applied first.
 	Unlist []source.Change
 	List   []source.Change
-	// Refused counts new entries past the limit.
-	Refused int
+	// Refused holds the new entries past the limit.
+	Refused []*v1alpha1.WindowsHost
 }
 
 // List is one version of the ConfigMap. The zero value is a missing one.
@@ -48,9 +48,11 @@ func Diff(list List, hosts map[string]*v1alpha1.WindowsHost, now time.Time) Chan
 			c.List = append(c.List, source.Change{Before: before, After: after})
 		}
 	}
-	room := max(inventory.MaxHosts-(len(entries)-len(fresh)), 0)
-	c.List = append(c.List, fresh[:min(room, len(fresh))]...)
-	c.Refused = max(len(fresh)-room, 0)
+	room := min(max(inventory.MaxHosts-(len(entries)-len(fresh)), 0), len(fresh))
+	c.List = append(c.List, fresh[:room]...)
+	for _, change := range fresh[room:] {
+		c.Refused = append(c.Refused, change.After)
+	}
 
 	for name, h := range hosts {
 		if !fromConfigMap(h) || listed[name] {

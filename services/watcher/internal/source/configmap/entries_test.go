@@ -1,15 +1,21 @@
 package configmap
 
 import (
+	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/inventory"
+	"github.com/casement-project/casement/services/watcher/internal/cache/cachetest"
 )
 
 // applyEntries brings hosts in line with a ConfigMap's data.
@@ -28,8 +34,35 @@ func TestEntriesPastTheLimitAreRefusedAndDisplaceNoHost(t *testing.T) {
 	}
 	applyEntries(hosts, data)
 	data["a.test"] = "username=Administrator"
-	if c := applyEntries(hosts, data); c.Refused != 1 || len(c.List)+len(c.Unlist) > 0 || len(hosts) != inventory.MaxHosts {
-		t.Errorf("%d entries were refused, %d listed and %d unlisted", c.Refused, len(c.List), len(c.Unlist))
+	if c := applyEntries(hosts, data); len(c.Refused) != 1 || len(c.List)+len(c.Unlist) > 0 || len(hosts) != inventory.MaxHosts {
+		t.Errorf("%d entries were refused, %d listed and %d unlisted", len(c.Refused), len(c.List), len(c.Unlist))
+	}
+}
+
+// anyNamespace answers the source's read of its namespace.
+type anyNamespace struct{ client.Reader }
+
+func (anyNamespace) Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error {
+	return nil
+}
+
+func TestAnEntryPastTheLimitShowsOnItsPoolAndTheDefaultOne(t *testing.T) {
+	cm := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.InstancesConfigMap}}
+	cm.Data = map[string]string{"z.test": "username=Administrator\npool=edge"}
+	for i := range inventory.MaxHosts {
+		cm.Data[fmt.Sprintf("a%d.test", i)] = "username=Administrator"
+	}
+	s := Source{
+		Client: anyNamespace{}, Instances: cachetest.New(cm), Hosts: cachetest.New[*v1alpha1.WindowsHost](), Events: &record.FakeRecorder{},
+	}
+	report, err := s.Sync(t.Context(), time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, pool := range []string{"edge", v1alpha1.DefaultPool} {
+		if got := report.Notices[pool]; got.Code != reason.TooManyHosts || !strings.Contains(got.Message, "z.test") {
+			t.Errorf("pool %s is told %v", pool, got)
+		}
 	}
 }
 
