@@ -15,6 +15,13 @@ cluster:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
+  # Whether a drained node's volumes are detached, and which of them belong to pods that stay.
+  - apiGroups: [storage.k8s.io]
+    resources: [volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [list, watch]
   # The cluster's identity, and whether Casement itself is being deleted.
   - apiGroups: [""]
     resources: [namespaces]

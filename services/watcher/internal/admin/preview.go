@@ -155,6 +155,9 @@ func (c *comparison) obstacle(h *v1alpha1.WindowsHost) string {
 // hold says why a new host would wait although its pool can be planned.
 func (c *comparison) hold(h *v1alpha1.WindowsHost) string {
 	if target := c.after.targets[h.PoolName()]; target != nil && target.Hold.Found() {
+		if target.Hold.Code != reason.NetworkNotPrepared {
+			return "waits: " + target.Hold.Message
+		}
 		return "waits: the pod network is not prepared; see `casement check --cluster`"
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
@@ -55,6 +56,11 @@ func (c *Controller) NodeChanged(before, after *corev1.Node) {
 // LeaseChanged is for a Node's Lease.
 func (c *Controller) LeaseChanged(before, after *coordinationv1.Lease) {
 	c.wakeHosts(c.index.hostsOfNode(cmp.Or(after, before).Name, true))
+}
+
+// AttachmentChanged is for a VolumeAttachment.
+func (c *Controller) AttachmentChanged(before, after *storagev1.VolumeAttachment) {
+	c.wakeHosts(c.index.hostsOfNode(cmp.Or(after, before).Spec.NodeName, true))
 }
 
 // PoolChanged is for a WindowsPool.

@@ -26,6 +26,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
+	"github.com/casement-project/casement/services/watcher/internal/nodepods"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 	"github.com/casement-project/casement/services/watcher/internal/revisions"
 	"github.com/casement-project/casement/services/watcher/internal/source"
@@ -111,6 +112,7 @@ type Deps struct {
 	Nodes     cache.Store[*corev1.Node]
 	Secrets   cache.Store[*corev1.Secret]
 	Leases    Leases
+	Volumes   nodepods.Volumes
 	Cluster   func() (plan.Cluster, reason.Finding)
 	// Sources is by the value of v1alpha1.LabelSource on their hosts.
 	Sources map[string]source.Source

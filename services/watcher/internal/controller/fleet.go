@@ -52,6 +52,7 @@ func (c *Controller) reconcileFleet() {
 	next, wanted := c.gather(sources)
 	result := c.evaluate(next, fleet.World{
 		Now: now, ClusterID: next.view.Cluster.ID, Nodes: next.nodes, Pools: next.view.Pools, Unsettled: sources.Unsettled,
+		ServerVersion: next.view.Cluster.Version,
 	})
 	next.results = result.Hosts
 	c.recordPools(next, result.Pools, wanted)

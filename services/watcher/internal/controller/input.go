@@ -57,10 +57,14 @@ func (c *Controller) input(p *pass, h *v1alpha1.WindowsHost, result *hostview.Fl
 			in.Lease = lease.Spec.RenewTime.Time
 		}
 	}
-	if pods, known := c.Pods.List(h.Name); known {
+	pods, known := c.Pods.List(h.Name)
+	if known {
 		in.Pods = nodepods.Evictable(pods, nodes.Ready(result.Node), in.Now)
 		in.PodsKnown = true
 		in.PodChecks = c.TestPods.Observe(h, result.Node, pods)
+	}
+	if n := result.Node; h.Status.Task != nil && n != nil && n.Spec.Unschedulable {
+		in.Volumes = c.Volumes.ToDetach(n.Name, pods, in.Pods)
 	}
 	in.Work, quietAt = c.Memory.Recall(h, in.Now)
 	return in, quietAt

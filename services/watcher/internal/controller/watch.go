@@ -7,10 +7,12 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
+	"github.com/casement-project/casement/services/watcher/internal/nodepods"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 	"github.com/casement-project/casement/services/watcher/internal/source/configmap"
 	"github.com/casement-project/casement/services/watcher/internal/source/direct"
@@ -42,6 +44,10 @@ func (l *leader) watch(ctx context.Context) error {
 		Namespace: l.Namespace, Name: v1alpha1.InstancesConfigMap,
 		Changed: func(_, _ *corev1.ConfigMap) { c.SourceChanged(v1alpha1.SourceConfigMap) },
 	})
+	attachments := cache.Start(ctx, conn, &storagev1.VolumeAttachment{}, cache.Options[*storagev1.VolumeAttachment]{
+		Changed: c.AttachmentChanged,
+	})
+	volumes := cache.Start(ctx, conn, &corev1.PersistentVolume{}, cache.Options[*corev1.PersistentVolume]{Trim: trimVolume})
 	cluster, err := l.Cluster.Track(ctx, l.Log, c.ClusterChanged)
 	if err != nil {
 		return err
@@ -52,9 +58,11 @@ func (l *leader) watch(ctx context.Context) error {
 	c.Nodes = nodes
 	c.Leases = leases
 	c.Secrets = secrets
+	c.Volumes = nodepods.Volumes{Attachments: attachments, Persistent: volumes}
 	c.Cluster = cluster.Get
 	c.Sources = l.newSources(ctx, conn, instances)
-	return cache.AwaitSync(ctx, hosts.Synced(), pools.Synced(), nodes.Synced(), leases.Synced(), secrets.Synced(), instances.Synced())
+	return cache.AwaitSync(ctx, hosts.Synced(), pools.Synced(), nodes.Synced(), leases.Synced(), secrets.Synced(), instances.Synced(),
+		attachments.Synced(), volumes.Synced())
 }
 
 func (l *leader) newSources(
@@ -88,6 +96,11 @@ func trimNode(n *corev1.Node) {
 
 func trimLease(l *coordinationv1.Lease) {
 	l.OwnerReferences, l.Spec = nil, coordinationv1.LeaseSpec{RenewTime: l.Spec.RenewTime}
+}
+
+func trimVolume(v *corev1.PersistentVolume) {
+	v.Annotations = nil
+	v.Spec = corev1.PersistentVolumeSpec{ClaimRef: v.Spec.ClaimRef}
 }
 
 func trimSecret(s *corev1.Secret) {

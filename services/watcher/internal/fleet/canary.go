@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 )
 
@@ -19,12 +20,17 @@ func (p *pool) awaitsCanary(m member) bool {
 	if p.canaryRevisions == nil {
 		p.canaryRevisions = map[string]bool{}
 		for _, other := range p.members {
-			if p.behind(other) && !other.unhealthy() && other.Status.Retry == nil {
+			if p.behind(other) && !other.unhealthy() && !other.stuck() {
 				p.canaryRevisions[other.Status.Revision] = true
 			}
 		}
 	}
 	return p.canaryRevisions[m.Status.Facts.Revision]
+}
+
+// stuck reports whether a host with no task has a fault that keeps it from starting one.
+func (m member) stuck() bool {
+	return m.Status.Task == nil && m.Status.Reason != "" && m.Status.Reason.Class() == reason.Stuck
 }
 
 // behind reports whether the host has yet to try the pool's revision.

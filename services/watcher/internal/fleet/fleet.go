@@ -22,6 +22,8 @@ type World struct {
 	Hosts     []*v1alpha1.WindowsHost
 	Nodes     map[string]*corev1.Node
 	Pools     map[string]*pools.Target
+	// ServerVersion is the API server's.
+	ServerVersion string
 	// Unsettled is true while an entry has no WindowsHost yet. It may be a leaving host's new address.
 	Unsettled bool
 }
@@ -74,7 +76,7 @@ func Evaluate(w World) Result {
 	for _, p := range all {
 		p.evaluateRemovals()
 		p.evaluateSlots()
-		p.summarize()
+		p.summarize(w.ServerVersion)
 		j.Pools[p.target.Pool.Name] = p.status
 		if !p.wake.IsZero() && (j.Wake.IsZero() || p.wake.Before(j.Wake)) {
 			j.Wake = p.wake

@@ -39,6 +39,8 @@ type pool struct {
 	canaryRevisions map[string]bool
 	halt            reason.Finding
 	window          *reason.Finding
+	// earlierHalt is from failures before the revision. It holds every disruption but the upgrades to that revision.
+	earlierHalt reason.Finding
 	// waiting is why some host may not start.
 	waiting reason.Finding
 	// unlisted names Nodes that no host answers for.
@@ -75,7 +77,7 @@ func countJoined(members []member) int {
 	return n
 }
 
-func (p *pool) summarize() {
+func (p *pool) summarize(serverVersion string) {
 	s := &p.status
 	s.ObservedGeneration, s.Hosts, s.Updated = p.target.Pool.Generation, 0, 0
 	ready, behind, stale := 0, 0, 0
@@ -110,7 +112,7 @@ func (p *pool) summarize() {
 	}
 	found := cmp.Or(
 		p.target.Fault, p.halt, p.target.Hold, p.target.Admission.Refusal, p.missingRevisions(),
-		p.waiting, progress, p.unlisted, p.target.Notice,
+		p.waiting, progress, p.skewedKubelet(serverVersion), p.unlisted, p.target.Notice,
 	)
 	found.Message = text.Line(found.Message, 1000)
 	s.Reason, s.Message = found.Code, found.Advice("HOST", p.target.Pool.Name)

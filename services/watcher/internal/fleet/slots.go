@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,7 +22,11 @@ func (p *pool) evaluateSlots() {
 		switch {
 		case m.holdsSlot():
 			p.status.Slots = append(p.status.Slots, p.slot(m, m.task()))
-			p.busy++
+			if f := m.Status.Failure; f != nil && f.WasUnhealthy {
+				p.down = append(p.down, m.Name) // With no halt to tell of it, the hosts that it holds up must name it.
+			} else {
+				p.busy++
+			}
 			p.upgrading = p.upgrading || m.task() == v1alpha1.TaskUpgrade
 		case m.down() && m.Status.SkippedRevision == "":
 			p.down = append(p.down, m.Name)
@@ -81,68 +86,17 @@ func (m member) down() bool {
 		!nodes.InService(m.Node) && (m.Node != nil || !m.RemovedByOwner())
 }
 
-// failed reports whether the host's failure counts against the present rollout.
-func (p *pool) failed(m member) bool {
-	return p.status.CountsFailure(&m.Status) && !m.MayRemove
-}
-
-func (p *pool) evaluateHalt() {
-	var failed []member
-	running := map[string]int{}
-	for _, m := range p.members {
-		if p.failed(m) {
-			failed = append(failed, m)
-		}
-		running[m.Status.Revision]++
-		if at := m.Status.UpgradedAt; at != nil && m.Status.Revision == p.status.Revision && !at.Before(p.status.RevisionSince) {
-			p.canaryPassed = true
-		}
-	}
-	p.status.Failed = int32(len(failed))
-	badRevision := slices.ContainsFunc(failed, func(m member) bool { return m.Status.Failure.Revision != "" })
-	if len(failed) > int(p.spec.Rollout.MaxFailures) || badRevision && !p.canaryPassed {
-		p.halt = reason.RolloutHalted.Findingf("%s failed: %s", failed[0].Name, failed[0].Status.Failure.Message)
-	}
-
-	join := p.status.Revision
-	if p.halt.Found() && badRevision {
-		join = p.commonestOtherRevision(running)
-	}
-	for _, m := range p.members {
-		// The failed host itself may be rebooted or reconfigured: that is how it gets mended.
-		m.Halted = p.halt.Found() && !p.failed(m)
-		m.JoinRevision = join
-	}
-}
-
-// commonestOtherRevision is the pool's own if no host runs another.
-func (p *pool) commonestOtherRevision(running map[string]int) string {
-	commonest, most := p.status.Revision, 0
-	for _, r := range p.target.Catalog.Revisions {
-		if r.Name != p.status.Revision && running[r.Name] > most {
-			commonest, most = r.Name, running[r.Name]
-		}
-	}
-	return commonest
-}
-
 // obstacle says why a host may not start the task that it wants.
 func (p *pool) obstacle(m member) reason.Finding {
 	wants := m.Status.Wants
 	if m.Halted {
 		return p.halt
 	}
-	// An outside patching tool keeps its own calendar.
-	if wants != v1alpha1.TaskMaintenance {
-		if p.paused() {
-			return reason.RolloutPaused.Findingf("pool %s is paused", p.target.Pool.Name)
-		}
-		if closed := p.windowClosed(); closed.Found() {
-			return closed
-		}
+	if wants != v1alpha1.TaskUpgrade && p.earlierHalt.Found() && !p.failed(m) {
+		return p.earlierHalt
 	}
-	if refusal := p.target.Admission.Refusal; refusal.Found() {
-		return refusal
+	if found := cmp.Or(p.outOfHours(wants), p.target.Admission.Refusal); found.Found() {
+		return found
 	}
 	if wants == v1alpha1.TaskUpgrade && p.awaitsCanary(m) {
 		return reason.AwaitingCanary.Findingf("another host tries revision %s first", p.status.Revision)
@@ -154,6 +108,17 @@ func (p *pool) obstacle(m member) reason.Finding {
 		return reason.BudgetExhausted.Findingf("maxUnavailable is %d and these are down: %s", p.budget, list(p.down))
 	}
 	return reason.AwaitingSlot.Findingf("waiting for a slot to %s", verbOf[wants])
+}
+
+// outOfHours is a pause or a closed window.
+func (p *pool) outOfHours(task v1alpha1.TaskKind) reason.Finding {
+	switch {
+	case task == v1alpha1.TaskMaintenance: // An outside patching tool keeps its own calendar.
+		return reason.Finding{}
+	case p.paused():
+		return reason.RolloutPaused.Findingf("pool %s is paused", p.target.Pool.Name)
+	}
+	return p.windowClosed()
 }
 
 var verbOf = map[v1alpha1.TaskKind]string{
@@ -169,7 +134,8 @@ func (p *pool) windowClosed() reason.Finding {
 	if p.window == nil {
 		p.window = new(reason.Finding)
 		if open, next := plan.InMaintenanceWindow(p.spec.Rollout.Windows, p.now); !open {
-			*p.window, p.wake = reason.AwaitingWindow.Findingf("the next maintenance window opens at %s", next.Format(time.RFC3339)), next
+			*p.window = reason.AwaitingWindow.Findingf("the next maintenance window opens at %s", next.Format(time.RFC3339))
+			p.wakeAt(next)
 		}
 	}
 	return *p.window

@@ -25,6 +25,8 @@ type Input struct {
 	Pods      []string
 	PodsKnown bool
 	PodChecks PodChecks
+	// Volumes are attached to the host's Node, and used by no pod that stays there. They are set only while it is cordoned for a task.
+	Volumes []string
 	// Revisions holds every stored revision, of any pool.
 	Revisions     map[string]*plan.Revision
 	ServerVersion string

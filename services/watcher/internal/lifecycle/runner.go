@@ -107,8 +107,14 @@ func (r *runner) queueOperation(result steps.Result) {
 func (r *runner) startTask(start steps.Start) {
 	v, s := r.view, r.view.Status
 	s.Wants = ""
+	last := s.Task
 	s.Task = &v1alpha1.Task{
 		Kind: start.Kind, StartedAt: metav1.NewMicroTime(v.Now), Revision: start.Revision, Restart: start.Restart, Skipped: start.Skipped,
+	}
+	// The node has stayed out of service, so what was found when it was drained still holds.
+	if last != nil && last.Kind.Disruptive() && start.Kind.Disruptive() {
+		s.Task.WasUnhealthy = last.WasUnhealthy
+		s.Task.DetachDeadline = last.DetachDeadline
 	}
 	if start.Kind.Disruptive() && v.Pool != nil {
 		s.Task.Pool = v.Pool.Pool.Name

@@ -29,12 +29,14 @@ var tasks = map[v1alpha1.TaskKind]task{
 		steps.ActivateNewHost,
 		steps.Register,
 		steps.VerifyNewHost,
+		steps.CheckSkew,
 		steps.TestPod,
 		steps.ReleaseNewHost,
 	)},
 	v1alpha1.TaskUpgrade: {phase: v1alpha1.PhaseUpgrading, onFailure: v1alpha1.TaskRollback, steps: slices.Concat(
 		once(steps.Probe, steps.Drain, steps.RebootIfNeeded, steps.AwaitBoot, steps.Activate),
-		backInService,
+		stayHealthy,
+		once(steps.CheckSkew, steps.TestPod, steps.Release),
 	)},
 	v1alpha1.TaskRollback: {phase: v1alpha1.PhaseRollingBack, steps: slices.Concat(
 		once(steps.Activate),
@@ -61,16 +63,11 @@ var tasks = map[v1alpha1.TaskKind]task{
 	)},
 }
 
-// backInService ends every disruption.
-var backInService = slices.Concat(
-	repeating(
-		steps.Verify,
-		steps.Soak,
-		steps.Recheck,
-	),
-	once(steps.TestPod),
-	once(steps.Release),
-)
+// stayHealthy waits until the node is healthy, and has been so for minReadySeconds.
+var stayHealthy = repeating(steps.Verify, steps.Soak, steps.Recheck)
+
+// backInService ends every disruption that brings no new revision.
+var backInService = slices.Concat(stayHealthy, once(steps.TestPod, steps.Release))
 
 // entry is a step in a task's list.
 type entry struct {

@@ -82,6 +82,9 @@ func nextWork(v *hostview.View) steps.Directive {
 // whyAhead is for a host whose revision Casement could not roll back to.
 func whyAhead(v *hostview.View) reason.Finding {
 	s := v.Status
+	if missing := v.RevisionMissing(s.Revision); missing.Found() {
+		return missing
+	}
 	return reason.HostAhead.Findingf("the host runs revision %s, which Secret %s does not have as coming before the pool's %s",
 		s.Facts.Revision, v.CatalogSecret(), v.Pool.RevisionName())
 }

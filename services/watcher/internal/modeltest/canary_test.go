@@ -91,3 +91,41 @@ func TestAnAbandonedHostThatRegistersAgainShowsOnThePool(t *testing.T) {
 		w.fatalf("the pool still shows %s", got)
 	}
 }
+
+func TestAFaultThatAHostHadBeforeARolloutDoesNotHaltItAndKeepsItsAlert(t *testing.T) {
+	w, sick := withSickHost(t, 4, 2)
+	downSince := w.status(sick.dnsName()).Since
+	w.release("second-next")
+	for end := w.now.Add(time.Hour); w.now.Before(end); w.step() {
+		if s := w.status(sick.dnsName()); s.Phase != v1alpha1.PhaseNotReady || !s.Since.Equal(downSince) {
+			w.fatalf("the node that is down has been %s since %s", s.Phase, s.Since)
+		}
+		if s := w.pool().Status; s.Failed > 0 || s.Updated == 0 && s.Revision == w.target().RevisionName() && len(sick.suffered) > 0 {
+			w.fatalf("the node that is down went first, or its failure counts: %+v", s)
+		}
+	}
+	w.shows(sick.dnsName(), reason.ServiceFailed)
+	if s := w.pool().Status; s.Updated != 3 {
+		w.fatalf("%d hosts are updated, want 3", s.Updated)
+	}
+
+	sick.chokesOn = ""
+	w.settle()
+}
+
+func TestARebootThatFailedBeforeARolloutHoldsRebootsButNotUpgrades(t *testing.T) {
+	w := joined(t, 3)
+	w.editPool(func(spec *v1alpha1.PoolSpec) { spec.Rollout.MaxUnavailable = new(intstr.FromInt(3)) })
+	lost, asked, other := w.machines[0], w.machines[1], w.machines[2]
+	lost.bootTakes = 24 * time.Hour
+	w.ask(lost.dnsName(), v1alpha1.ActionReboot, "now")
+	w.await(lost.dnsName(), reason.RebootTimeout)
+	w.ask(asked.dnsName(), v1alpha1.ActionReboot, "now")
+	w.pass(time.Minute)
+
+	w.release("next")
+	w.pass(time.Hour)
+	w.suffered(other, "cordon for Upgrade")
+	w.unharmed(asked)
+	w.shows(asked.dnsName(), reason.RolloutHalted)
+}

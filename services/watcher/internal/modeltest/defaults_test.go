@@ -32,7 +32,7 @@ func TestMaintenanceWithNoEndIsHeldUntilItIsTakenOff(t *testing.T) {
 }
 
 func TestAPoolThatLostItsRevisionsIsNotRolled(t *testing.T) {
-	for _, statusesToo := range []bool{false, true} {
+	for statusesToo, want := range map[bool]reason.Code{false: reason.RevisionMissing, true: reason.HostAhead} {
 		t.Run("", func(t *testing.T) {
 			w := joined(t, 2)
 			clear(w.secrets)
@@ -42,7 +42,7 @@ func TestAPoolThatLostItsRevisionsIsNotRolled(t *testing.T) {
 			w.pool().Spec.Payload.PauseImage = "registry.test/another-default"
 			w.restartWatcher()
 			w.pass(time.Hour)
-			w.shows(w.machines[0].dnsName(), reason.HostAhead)
+			w.shows(w.machines[0].dnsName(), want)
 			w.unharmed(w.machines...)
 		})
 	}

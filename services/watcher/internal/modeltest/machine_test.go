@@ -100,6 +100,16 @@ func (m *machine) broken() bool {
 	})
 }
 
+// kubeletVersion is empty unless the release is named like a version.
+func (m *machine) kubeletVersion() string {
+	for _, c := range m.plan.GetComponents() {
+		if version, named := strings.CutPrefix(c.GetUrl(), "https://payload.test/v"); named {
+			return "v" + version
+		}
+	}
+	return ""
+}
+
 func (m *machine) running() bool { return !m.off && m.healthy() }
 
 func (m *machine) healthy() bool { return m.plan != nil && !m.broken() || m.runsWMCO() && !m.stranded }
@@ -137,6 +147,7 @@ func (w *world) runMachine(m *machine) {
 		}
 		if n := w.nodes[name]; n != nil {
 			w.leases[name] = w.now
+			n.Status.NodeInfo.KubeletVersion = m.kubeletVersion()
 			if !m.registered || !nodes.Ready(n) {
 				n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.NewTime(w.now)}}
 			}

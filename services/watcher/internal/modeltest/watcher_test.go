@@ -20,8 +20,10 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/plan"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
+	"github.com/casement-project/casement/services/watcher/internal/cache/cachetest"
 	"github.com/casement-project/casement/services/watcher/internal/controller"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
+	"github.com/casement-project/casement/services/watcher/internal/nodepods"
 	"github.com/casement-project/casement/services/watcher/internal/nodes"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 	"github.com/casement-project/casement/services/watcher/internal/source/configmap"
@@ -72,6 +74,8 @@ func (w *world) connect(c *controller.Controller) {
 	nodes := newStore(w, &w.nodes, c.NodeChanged, w.admitNode)
 	secrets := newStore(w, &w.secrets, c.SecretChanged, nil)
 	lists := newStore(w, &w.lists, func(_, _ *corev1.ConfigMap) { c.SourceChanged(v1alpha1.SourceConfigMap) }, nil)
+	attachments := newStore(w, &w.attachments, c.AttachmentChanged, nil)
+	c.Volumes = nodepods.Volumes{Attachments: attachments, Persistent: cachetest.New[*corev1.PersistentVolume]()}
 	machines := &machineSource{w: w, hosts: hosts}
 	c.Hosts, c.Pools, c.Nodes, c.Secrets = hosts, pools, nodes, secrets
 	c.Cluster = func() (plan.Cluster, reason.Finding) { return w.cluster, reason.Finding{} }
@@ -81,7 +85,7 @@ func (w *world) connect(c *controller.Controller) {
 		controller.SourceDirect:  &direct.Source{Client: c.Client, Hosts: hosts},
 	}
 	w.watches = []func(){
-		w.storeList, lists.watch, hosts.watch, pools.watch, nodes.watch, secrets.watch,
+		w.storeList, lists.watch, hosts.watch, pools.watch, nodes.watch, secrets.watch, attachments.watch,
 		onChange(func() plan.Cluster { return w.cluster }, c.ClusterChanged),
 		onChange(machines.state, func() { c.SourceChanged(v1alpha1.SourceMachine) }),
 		onChange(func() testPods { return w.testPods }, c.TestPodsChanged),

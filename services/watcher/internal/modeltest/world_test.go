@@ -13,6 +13,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,6 +42,8 @@ type world struct {
 	secrets map[string]*corev1.Secret
 	leases  map[string]time.Time
 	cluster plan.Cluster
+	// attachments stay until a test deletes them.
+	attachments map[string]*storagev1.VolumeAttachment
 	// refuse, if set, is an admission policy for the watcher's writes.
 	refuse func(client.Object) error
 

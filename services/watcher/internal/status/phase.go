@@ -20,10 +20,18 @@ func phaseOf(v *hostview.View, ofTask v1alpha1.Phase, why reason.Code) v1alpha1.
 		return maintenancePhase(v)
 	case v.In(v1alpha1.TaskRestore) && v.At(v1alpha1.StepRelease) && s.Phase != "":
 		return s.Phase
+	case stillDown(v):
+		return v1alpha1.PhaseNotReady
 	case ofTask != "":
 		return ofTask
 	}
 	return idlePhase(v)
+}
+
+// stillDown keeps the phase, and so the alert, of a node that was not Ready before its upgrade or reboot began.
+func stillDown(v *hostview.View) bool {
+	task := v.Status.Task
+	return task != nil && task.Kind.Disruptive() && v.Status.Phase == v1alpha1.PhaseNotReady && !nodes.Ready(v.Node)
 }
 
 func idlePhase(v *hostview.View) v1alpha1.Phase {

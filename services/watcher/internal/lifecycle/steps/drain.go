@@ -13,7 +13,7 @@ import (
 )
 
 // Drain evicts a node's pods. If that is blocked, the node and the slot are given back until a later try.
-var Drain = Step{Name: v1alpha1.StepDrain, Activity: "evicting pods", Untouched: true, Cordon: onceContacted, Run: drain}
+var Drain = Step{Name: v1alpha1.StepDrain, Activity: "evicting pods", Untouched: true, Cordon: onceContacted, Enter: noteHealth, Run: drain}
 
 // DrainForRemoval keeps trying, since a leaving node has nothing to go back to.
 var DrainForRemoval = Step{Name: v1alpha1.StepDrain, Activity: "evicting pods", Untouched: true, Cordon: mayRemove, Run: drainForRemoval}
@@ -29,6 +29,11 @@ const (
 
 func mayRemove(v *hostview.View) bool { return v.Fleet.MayRemove }
 
+// noteHealth records, from the probe that has just ended, what the task must not be blamed for.
+func noteHealth(v *hostview.View, s *v1alpha1.HostStatus) {
+	s.Task.WasUnhealthy = hostview.Unhealthy(s, v.Node)
+}
+
 func drain(v *hostview.View) Result {
 	if cause := whyDrainCannotEnd(v); cause.Found() {
 		deferred := &v1alpha1.Retry{
@@ -41,7 +46,7 @@ func drain(v *hostview.View) Result {
 	if !v.Contacted && !v.Running(v1alpha1.VerbDrain) && v.Succeeded == "" {
 		return run(v, v1alpha1.VerbProbe)
 	}
-	r := evict(v)
+	r := evictAndDetach(v)
 	if !v.Node.Spec.Unschedulable {
 		r.Until = cordonDeadline(v)
 	}
@@ -85,7 +90,7 @@ func drainForRemoval(v *hostview.View) Result {
 	if v.Node == nil || nodeIsDead(v) && v.Asked(v1alpha1.ActionAbandon) {
 		return done()
 	}
-	r := evict(v)
+	r := evictAndDetach(v)
 	// Containers outlive their kubelet, so only a person may pass over what keeps them.
 	if retry := v.Status.Retry; nodeIsDead(v) && retry != nil && retry.Reason == reason.DrainBlocked {
 		r.Finding = reason.RemovalBlocked.Findingf("the kubelet is unreachable, and %s", retry.Message)
@@ -104,7 +109,7 @@ func evict(v *hostview.View) Result {
 	if !v.Node.Spec.Unschedulable {
 		return Result{Cancel: true}
 	}
-	r := await(v, v1alpha1.VerbDrain)
+	r := await(v, v1alpha1.VerbDrain).recording(forgetDetach)
 	if v.Blocked == "" || !v.Running(v1alpha1.VerbDrain) {
 		return r
 	}
@@ -135,7 +140,7 @@ func drainAgain(v *hostview.View) Result {
 	return r
 }
 
-// onDrainedNode lets a result's operation start only while the node is cordoned and empty.
+// onDrainedNode lets a result's operation start only while the node is cordoned and empty, and its volumes have had their time.
 // One that a worker has begun cannot be called back.
 func onDrainedNode(v *hostview.View, r Result) Result {
 	if r.Outcome != Pending || !v.CanCancel() {
@@ -143,6 +148,9 @@ func onDrainedNode(v *hostview.View, r Result) Result {
 	}
 	if !v.Drained() {
 		return drainAgain(v)
+	}
+	if wait, waits := awaitDetach(v); waits {
+		return wait
 	}
 	for i := range r.Operations {
 		r.Operations[i].NeedsDrain = true

@@ -12,7 +12,7 @@ import (
 
 const maxMessage = 1000
 
-// RecordFailure counts the task's first failure towards a halt of the pool.
+// RecordFailure records the task's first failure, which counts towards a halt of the pool if the host was healthy before.
 func RecordFailure(v *hostview.View, s *v1alpha1.HostStatus, cause reason.Finding) {
 	if s.Failure != nil {
 		return
@@ -21,7 +21,11 @@ func RecordFailure(v *hostview.View, s *v1alpha1.HostStatus, cause reason.Findin
 	if resumed := v.Pool.Pool.Status.ResumedAt; resumed != nil && at.Before(resumed.Time) {
 		at = resumed.Time
 	}
-	s.Failure = &v1alpha1.Failure{Reason: cause.Code, Message: text.Line(cause.Message, maxMessage), At: metav1.NewTime(at)}
+	message := text.Line(cause.Message, maxMessage)
+	if s.Task.WasUnhealthy {
+		message += "; the host was unhealthy before, so this does not halt the pool"
+	}
+	s.Failure = &v1alpha1.Failure{Reason: cause.Code, Message: message, At: metav1.NewTime(at), WasUnhealthy: s.Task.WasUnhealthy}
 	if v.In(v1alpha1.TaskUpgrade) {
 		s.Failure.Revision = s.Task.Revision
 	}

@@ -21,8 +21,8 @@ func recordSuccess(v *hostview.View, s *v1alpha1.HostStatus) {
 		s.UpgradedAt = new(metav1.NewTime(v.Now))
 		s.StagedRevision = ""
 	}
-	// A failed revision stays on record after its rollback.
-	if s.Failure != nil && (upgraded || s.Failure.Revision == "") {
+	// A failed revision stays on record after its rollback, unless the host had a fault of its own, which is now gone.
+	if f := s.Failure; f != nil && (upgraded || f.Revision == "" || f.WasUnhealthy) {
 		s.Failure = nil
 	}
 }

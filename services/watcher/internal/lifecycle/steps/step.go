@@ -79,8 +79,15 @@ type Result struct {
 	ConfirmNoNode bool
 }
 
+// recording adds to what the result records already.
 func (r Result) recording(record func(*v1alpha1.HostStatus)) Result {
-	r.Record = record
+	earlier := r.Record
+	r.Record = func(s *v1alpha1.HostStatus) {
+		if earlier != nil {
+			earlier(s)
+		}
+		record(s)
+	}
 	return r
 }
 
