@@ -38,7 +38,7 @@ func SignIn(subscription, cloudName string) (*Account, error) {
 	a := &Account{Subscription: subscription, Options: &arm.ClientOptions{ClientOptions: azcore.ClientOptions{Cloud: config}, DisableRPRegistration: true}}
 	var err error
 	if a.Credential, err = azidentity.NewEnvironmentCredential(&azidentity.EnvironmentCredentialOptions{ClientOptions: a.Options.ClientOptions}); err != nil {
-		a.Credential, err = azidentity.NewAzureCLICredential(nil)
+		a.Credential, err = azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{Subscription: subscription})
 	}
 	return a, err
 }
