@@ -190,10 +190,10 @@ func (s *server) run(
 		return nil, status.Error(codes.Unavailable, fault.Advice(h.Name, h.PoolName()))
 	case errors.Is(err, jobs.ErrNoWorker):
 		return nil, status.Errorf(codes.Unavailable, "no configurator of site %s took the job", h.SiteName())
-	case err != nil && ctx.Err() != nil:
-		return nil, status.Errorf(codes.DeadlineExceeded, "there was no answer from %s in %s", h.Spec.Address, limit.Round(time.Second))
+	case errors.Is(err, jobs.ErrNotQueued):
+		return nil, status.Error(codes.Unavailable, err.Error())
 	case err != nil:
-		return nil, status.Errorf(codes.Unavailable, "NATS did not take the job: %v", err)
+		return nil, status.Errorf(codes.DeadlineExceeded, "there was no answer from %s in %s", h.Spec.Address, limit.Round(time.Second))
 	}
 	return outcome, nil
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,6 +18,9 @@ import (
 
 // ErrNoWorker means that no configurator of the site took an ad-hoc job in time.
 var ErrNoWorker = errors.New("no configurator of the host's site took the job")
+
+// ErrNotQueued means that NATS was down, or refused an ad-hoc job.
+var ErrNotQueued = errors.New("NATS did not take the job")
 
 // AdHoc runs probes and log requests that no status records, so that an idle fleet costs no API writes.
 // Any replica may, leader or not.
@@ -99,13 +103,16 @@ func (r *AdHoc) run(
 func (r *AdHoc) awaitClaim(ctx context.Context, one *adHocJob, job *casementv1.Job) error {
 	sequence, err := r.publish(ctx, one.worker, job)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", ErrNotQueued, cmp.Or(bus.Ready(r.js.Conn())(), err))
 	}
 	for {
 		select {
 		case <-one.claimed:
 			return nil
 		case <-ctx.Done():
+			if err := bus.Ready(r.js.Conn())(); err != nil {
+				return fmt.Errorf("%w: %w", ErrNotQueued, err)
+			}
 			r.withdraw(context.WithoutCancel(ctx), sequence)
 			return ErrNoWorker
 		case <-time.After(checkEvery):
@@ -140,11 +147,7 @@ func (r *AdHoc) publish(ctx context.Context, worker bus.User, job *casementv1.Jo
 			return 0, err
 		}
 	}
-	sequence, err := publish(ctx, r.js, worker, job)
-	if err != nil {
-		return 0, fmt.Errorf("queue the job: %w", err)
-	}
-	return sequence, nil
+	return publish(ctx, r.js, worker, job)
 }
 
 // restoreQueue makes the worker's consumer if it is missing. It looks first, since making one is a write that a NATS cluster must agree on.

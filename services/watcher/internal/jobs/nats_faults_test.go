@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"os"
@@ -142,7 +143,12 @@ func TestAnOutcomeArrivesAfterAWriteErrorInTheEventsStream(t *testing.T) {
 	s.causeWriteError(bus.EventsStream, bus.EventSubject("other", bus.Watcher, "transition"))
 	s.lead()
 	s.work()
-	s.await("the outcome and the fault", func(w hostview.Work) bool { return hasOutcome(w) && s.memory.NATS.DropsEvents(time.Now()) })
+	s.await("the outcome and the fault", func(w hostview.Work) bool { return hasOutcome(w) && s.memory.NATS.DropsEvents() })
+
+	s.broker.Shutdown()
+	s.broker.WaitForShutdown()
+	s.startBroker()
+	s.await("the end of the fault", func(hostview.Work) bool { return !s.memory.NATS.DropsEvents() })
 }
 
 func TestAJobIsDoneAfterAWriteErrorInTheJobsStream(t *testing.T) {
@@ -151,7 +157,7 @@ func TestAJobIsDoneAfterAWriteErrorInTheJobsStream(t *testing.T) {
 	s.lead()
 	s.work()
 	s.await("the outcome", hasOutcome)
-	if s.memory.NATS.DropsEvents(time.Now()) {
+	if s.memory.NATS.DropsEvents() {
 		t.Error("the events stream is blamed")
 	}
 }
@@ -229,4 +235,31 @@ func TestAWaitingAdHocJobOutlastsARestartOfNATS(t *testing.T) {
 	lastJob(first) // The leader has purged the queue, and the job is in it again.
 	s.work()
 	s.must(<-ended)
+}
+
+func TestAnAdHocJobBlamesNATSAndNoWorkerWhileNATSIsDown(t *testing.T) {
+	s := newSite(t, nil)
+	s.must(bus.CreateStreams(t.Context(), s.js, siteStorage))
+	stream, err := s.js.Stream(t.Context(), bus.JobsStream)
+	s.must(err)
+	adHoc, err := StartAdHoc(t.Context(), s.js, time.Minute)
+	s.must(err)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	ended := make(chan error, 2)
+	run := func() {
+		_, err := adHoc.Run(ctx, "win", v1alpha1.DefaultSite, casementv1.Verb_VERB_LOGS, new(casementv1.HostAssignment))
+		ended <- err
+	}
+	go run()
+	s.await("the job", func(hostview.Work) bool { _, err := stream.GetMsg(ctx, 1); return err == nil })
+	s.broker.Shutdown()
+	s.await("the loss of the connection", func(hostview.Work) bool { return !s.js.Conn().IsConnected() })
+	cancel()
+	run() // This one was never queued.
+	for range 2 {
+		if err := <-ended; !errors.Is(err, ErrNotQueued) || !strings.Contains(err.Error(), "not connected to NATS") {
+			t.Errorf("the job ended with: %v", err)
+		}
+	}
 }

@@ -8,12 +8,9 @@ import (
 	"github.com/casement-project/casement/internal/text"
 )
 
-const (
-	// outagePatience lets NATS restart, or elect a leader, before every waiting host's status is written to say so.
-	outagePatience = 5 * time.Second
-	// unstoredMemory is how long one outcome that was not stored is taken to mean that none can be.
-	unstoredMemory = 15 * time.Minute
-)
+// outagePatience lets NATS restart, or elect a leader, before every waiting host's status is written to say so.
+// After an outage it lets the workers connect again before they are blamed for the jobs that waited.
+const outagePatience = 5 * time.Second
 
 // NATSHealth is what the leader has found wrong with NATS. The zero value is ready for use.
 type NATSHealth struct {
@@ -21,8 +18,9 @@ type NATSHealth struct {
 	changed func()
 	// failingSince is the start of a run of failures to fill the queue, and fault is set once that has lasted.
 	failingSince time.Time
+	failedAt     time.Time
 	fault        reason.Finding
-	unstoredAt   time.Time
+	dropsEvents  bool
 }
 
 // Notify has changed called whenever Fault would return something new.
@@ -39,16 +37,17 @@ func (n *NATSHealth) Fault() reason.Finding {
 	return n.fault
 }
 
-// DropsEvents reports whether workers have lately had to hand outcomes over directly, and none has been stored since.
-func (n *NATSHealth) DropsEvents(now time.Time) bool {
+// DropsEvents reports whether a worker has had to hand an outcome over directly, and NATS has neither stored one nor restarted since.
+func (n *NATSHealth) DropsEvents() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return now.Sub(n.unstoredAt) < unstoredMemory
+	return n.dropsEvents
 }
 
 func (n *NATSHealth) queueFailed(cause error, now time.Time) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.failedAt = now
 	if n.failingSince.IsZero() {
 		n.failingSince = now
 	}
@@ -57,11 +56,13 @@ func (n *NATSHealth) queueFailed(cause error, now time.Time) {
 	}
 }
 
-func (n *NATSHealth) queueFilled() {
+func (n *NATSHealth) queueFilled(now time.Time) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.failingSince = time.Time{}
-	n.show(reason.Finding{})
+	if now.Sub(n.failedAt) >= outagePatience {
+		n.show(reason.Finding{})
+	}
 }
 
 func (n *NATSHealth) show(fault reason.Finding) {
@@ -74,17 +75,11 @@ func (n *NATSHealth) show(fault reason.Finding) {
 	}
 }
 
-// outcomeNotStored reports whether that is news.
-func (n *NATSHealth) outcomeNotStored(now time.Time) bool {
+// setDropsEvents reports whether that is news.
+func (n *NATSHealth) setDropsEvents(drops bool) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	news := now.Sub(n.unstoredAt) >= unstoredMemory
-	n.unstoredAt = now
+	news := n.dropsEvents != drops
+	n.dropsEvents = drops
 	return news
-}
-
-func (n *NATSHealth) outcomeStored() {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.unstoredAt = time.Time{}
 }

@@ -18,10 +18,11 @@ const outcomeReach = 10 * time.Minute
 
 // Listen feeds workers' events to the memory, and calls Changed for each that matters, until stop is called.
 func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream) (stop func(), err error) {
+	began := time.Now()
 	consumer, err := js.OrderedConsumer(ctx, bus.EventsStream, jetstream.OrderedConsumerConfig{
 		FilterSubjects: []string{bus.EventSubject("*", "*", bus.TypeOutcome), bus.EventSubject("*", "*", "progress")},
 		DeliverPolicy:  jetstream.DeliverByStartTimePolicy,
-		OptStartTime:   new(time.Now().Add(-outcomeReach)),
+		OptStartTime:   new(began.Add(-outcomeReach)),
 	})
 	if err != nil {
 		return nil, err
@@ -36,7 +37,10 @@ func (s *ClaimServer) Listen(ctx context.Context, js jetstream.JetStream) (stop 
 		if proto.Unmarshal(msg.Data(), event) != nil || subject[2] != bus.HostToken(event.GetHost()) {
 			return
 		}
-		s.Memory.NATS.outcomeStored()
+		// A stream that takes nothing still hands out what it had.
+		if stored, err := msg.Metadata(); err == nil && stored.Timestamp.After(began) {
+			s.Memory.NATS.setDropsEvents(false)
+		}
 		if s.Memory.hear(s.Hosts.Get(event.GetHost()), bus.User(subject[3]), event) {
 			s.changed(event.GetHost())
 		}
@@ -52,7 +56,7 @@ func (s *ClaimServer) report(_ context.Context, from bus.User, event *casementv1
 	if event.GetOutcome() == nil || !s.Memory.hear(s.Hosts.Get(event.GetHost()), from, event) {
 		return &casementv1.ReportResponse{}
 	}
-	if s.Memory.NATS.outcomeNotStored(time.Now()) {
+	if s.Memory.NATS.setDropsEvents(true) {
 		s.Log.Warn("NATS does not store events: jobs go on, but leave no history. Read its log, and restart it", "stream", bus.EventsStream)
 	}
 	s.changed(event.GetHost())

@@ -92,7 +92,12 @@ func (q *Queue) Prepare(ctx context.Context) {
 // Run works until ctx ends. listen is started afresh with each set of streams.
 func (q *Queue) Run(ctx context.Context, listen func(context.Context) (stop func(), err error)) {
 	var lastErr string
+	var reconnects uint64
 	for ctx.Err() == nil {
+		if count := q.js.Conn().Stats().Reconnects; count != reconnects {
+			reconnects = count
+			q.Health.setDropsEvents(false) // A restart of NATS ends a write error.
+		}
 		began := time.Now()
 		err := q.runSession(ctx, listen)
 		if ctx.Err() != nil {
@@ -152,7 +157,7 @@ func (q *Queue) runSession(ctx context.Context, listen func(context.Context) (fu
 		if err := s.fill(ctx); err != nil {
 			return fmt.Errorf("fill stream %s: %w", bus.JobsStream, err)
 		}
-		q.Health.queueFilled()
+		q.Health.queueFilled(time.Now())
 	}
 	return ctx.Err()
 }
