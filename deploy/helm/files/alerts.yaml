@@ -157,12 +157,31 @@ groups:
         expr: |
           max by (queue) (casement_queue_oldest_job_seconds) > 5 * 60
             unless max by (queue) (max_over_time(casement_queue_running_jobs[3m])) > 0
+            unless on () max_over_time(casement_nats_stream_failing{stream="CASEMENT_JOBS"}[3m]) == 1
         labels:
           severity: critical
         annotations:
           summary: 'No worker takes the jobs of queue {{ $labels.queue }}'
           description: Check that the service runs and is connected to NATS.
           runbook_url: https://github.com/casement-project/casement/blob/main/docs/operations.md#casementnoworker
+      - alert: CasementNATSUnavailable
+        expr: max(casement_nats_stream_failing{stream="CASEMENT_JOBS"}) == 1
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: The watcher cannot queue jobs in NATS, so no host joins or changes
+          description: Check NATS's pods and volumes. The leader's log has the cause. Nodes go on serving.
+          runbook_url: https://github.com/casement-project/casement/blob/main/docs/operations.md#casementnatsunavailable
+      - alert: CasementEventsNotStored
+        expr: max(casement_nats_stream_failing{stream="CASEMENT_EVENTS"}) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: NATS does not store events, so jobs leave no history
+          description: Read NATS's log, check its volume, and restart it.
+          runbook_url: https://github.com/casement-project/casement/blob/main/docs/operations.md#casementeventsnotstored
       - alert: CasementNoLeader
         expr: absent(casement_watcher_leader == 1 and casement_watcher_round_age_seconds < 5 * 60)
         for: 3m

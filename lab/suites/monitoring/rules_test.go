@@ -20,6 +20,11 @@ const (
 	one   = "1+0x200"
 )
 
+const (
+	jobsFailing   = `casement_nats_stream_failing{stream="CASEMENT_JOBS"}`
+	eventsFailing = `casement_nats_stream_failing{stream="CASEMENT_EVENTS"}`
+)
+
 type series map[string]string
 
 // healthy is under every scenario, which may replace its series.
@@ -142,6 +147,14 @@ var scenarios = map[string][]scenario{
 	"CasementNoWorker": {
 		{"nobody takes a job", queue(aging, zero), 6, `,queue="drainer"` + critical},
 		{name: "busy workers have a long queue", series: queue(aging, one).with(`casement_host_reason_seconds{host="h",pool="p",phase="Joining",reason="NoWorker",class="stuck"}`, aging)},
+	},
+	"CasementNATSUnavailable": {
+		{"jobs wait for NATS", queue(aging, zero).with(jobsFailing, one), 3, critical},
+		{name: "NATS restarts", series: series{jobsFailing: "0 1 1 0+0x200"}},
+	},
+	"CasementEventsNotStored": {
+		{"a write error lasts", series{eventsFailing: one}, 5, warning},
+		{name: "the liveness probe restarts NATS", series: series{eventsFailing: "0 1 1 0+0x200"}},
 	},
 	"CasementNoLeader": {
 		{"no replica leads", series{"casement_watcher_leader": zero}, 3, critical},

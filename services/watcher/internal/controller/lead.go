@@ -89,6 +89,7 @@ func Lead(ctx context.Context, o Options) error {
 	o.AdHoc.Versions.Notify(c.Resync)
 	l.memory.NATS.Notify(c.Resync)
 	jobQueue.Health = l.memory.NATS
+	o.Metrics.ShowNATS(l.memory.NATS)
 	jobQueue.Prepare(ctx)
 	c.Start()
 	background.Go(func() { queues.run(ctx, c.Reconcile) })

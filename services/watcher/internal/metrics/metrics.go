@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/services/watcher/internal/jobs"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 )
 
@@ -40,6 +41,7 @@ type Round struct {
 type Metrics struct {
 	now  func() time.Time
 	last atomic.Pointer[Round]
+	nats atomic.Pointer[jobs.NATSHealth]
 
 	rounds       prometheus.Histogram
 	tasks, steps *prometheus.HistogramVec
@@ -115,6 +117,9 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	s.queues(hosts)
 	s.inputs(r)
+	if health := m.nats.Load(); health != nil {
+		s.streams(health)
+	}
 }
 
 // scrape writes gauges as of one moment.
