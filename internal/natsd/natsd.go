@@ -17,6 +17,7 @@ import (
 // Options returns the settings of a JetStream server on loopback and a free port, for the caller to adjust.
 func Options(storeDir string, passwords map[bus.User]string) (*server.Options, error) {
 	o := &server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: storeDir, NoSigs: true, NoLog: true}
+	o.AuthTimeout = 10 // Seconds, as in the chart, for a site on a slow link.
 	for user, password := range passwords {
 		permissions, err := permissionsOf(user)
 		if err != nil {
