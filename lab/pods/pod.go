@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os/exec"
 	"slices"
 	"strconv"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/casement-project/casement/lab"
 	"github.com/casement-project/casement/lab/internal/child"
 )
 
@@ -76,8 +78,9 @@ func (p *pod) runContainer(ctx context.Context, c *corev1.Container) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, p.releaseVolumes(c)) }()
-	cmd, err := p.command(c)
-	if err != nil {
+	// Like the kubelet, this waits for a Secret that a variable names.
+	var cmd *exec.Cmd
+	if err := lab.Wait(ctx, func() (err error) { cmd, err = p.command(c); return err }); err != nil {
 		return err
 	}
 	process, err := child.StartCommand(p.LogPath(p.spec.Name), cmd)
