@@ -41,6 +41,7 @@ test-windows:
 # Needs git history, and Wine for the last package. lab/suites/upgrade/release names the release.
 test-upgrade:
 	go test -count=1 -timeout=60m -tags=upgrade ./lab/suites/upgrade/...
+	go test -count=1 -timeout=20m -tags=upgrade -run TestAnUpgradeFromTheReleasesChart ./lab/suites/chart
 
 # Runs the contract suite on a Windows machine that is not a node: make test-host HOST=Administrator@win-1
 # SSH_FLAGS go to both ssh and scp.

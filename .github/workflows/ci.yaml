@@ -30,6 +30,8 @@ jobs:
         with:
           path: ~/.cache/casement
           key: tools-${{ matrix.targets }}-${{ hashFiles('lab/toolchain/**') }}
+      # The chart's tests start pods in user namespaces, from which Ubuntu's AppArmor takes every capability.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - if: matrix.targets != 'test-compose'
         run: make ${{ matrix.targets }}
       # It starts a Docker daemon of its own.

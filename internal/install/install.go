@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/yaml"
@@ -39,8 +41,7 @@ func Base(ctx context.Context, c client.Client, namespace string) error {
 	)
 }
 
-// fieldOwner is Helm's own name. Helm 4 applies the CRDs at each install, and would stop at fields that an earlier
-// release had set under another.
+// fieldOwner is Helm's own name. Helm 4 would stop at fields of the chart's objects that were set under another.
 const fieldOwner = client.FieldOwner("helm")
 
 // CRDs creates or updates both CRDs and waits until their resources can be listed.
@@ -49,12 +50,14 @@ func CRDs(ctx context.Context, c client.Client) error {
 	if err != nil {
 		return err
 	}
+	patient := wait.Backoff{Duration: 50 * time.Millisecond, Steps: 20}
 	for _, path := range paths {
 		var crd apiextensionsv1.CustomResourceDefinition
 		if err := readYAML(path, &crd); err != nil {
 			return err
 		}
-		if err := apply(ctx, c, &crd); err != nil {
+		// The API server writes a new CRD's status several times.
+		if err := retry.RetryOnConflict(patient, func() error { return applyCRD(ctx, c, &crd) }); err != nil {
 			return err
 		}
 	}
@@ -67,6 +70,29 @@ func CRDs(ctx context.Context, c client.Client) error {
 	})
 	if err != nil {
 		return fmt.Errorf("wait for the CRDs: %w", last)
+	}
+	return nil
+}
+
+// applyCRD leaves no field in our name, so that whoever applies the chart's next CRDs meets no conflict.
+func applyCRD(ctx context.Context, c client.Client, crd *apiextensionsv1.CustomResourceDefinition) error {
+	live, err := applied(ctx, c, crd)
+	if err != nil {
+		return err
+	}
+	ours := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(fieldOwner) }
+	if !slices.ContainsFunc(live.GetManagedFields(), ours) {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(live.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	// An empty list would mean no change. A list of one empty entry clears it.
+	others := slices.DeleteFunc(live.GetManagedFields(), ours)
+	if len(others) == 0 {
+		others = make([]metav1.ManagedFieldsEntry, 1)
+	}
+	live.SetManagedFields(others)
+	if err := c.Patch(ctx, live, patch); err != nil {
+		return fmt.Errorf("release the fields of %s: %w", crd.Name, err)
 	}
 	return nil
 }
@@ -98,21 +124,27 @@ func create(ctx context.Context, c client.Client, obj client.Object) error {
 }
 
 func apply(ctx context.Context, c client.Client, obj client.Object) error {
+	_, err := applied(ctx, c, obj)
+	return err
+}
+
+// applied applies an object and returns it as the cluster has it.
+func applied(ctx context.Context, c client.Client, obj client.Object) (*unstructured.Unstructured, error) {
 	kind, err := apiutil.GVKForObject(obj, c.Scheme())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	u := &unstructured.Unstructured{Object: fields}
 	u.SetGroupVersionKind(kind)
 	unstructured.RemoveNestedField(u.Object, "status")
 	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(u), fieldOwner, client.ForceOwnership); err != nil {
-		return fmt.Errorf("apply %s %s: %w", kind.Kind, obj.GetName(), err)
+		return nil, fmt.Errorf("apply %s %s: %w", kind.Kind, obj.GetName(), err)
 	}
-	return nil
+	return u, nil
 }
 
 func readYAML[T any](path string, into *T) error {

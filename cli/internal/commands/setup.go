@@ -3,6 +3,7 @@ package commands
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -53,5 +54,29 @@ func newSetup(g *globals) *cobra.Command {
 	fs.StringSliceVar(&natsNames, "nats-names", nil, "names and addresses that the certificate of NATS must have")
 	fs.StringSliceVar(&existing, "existing-secrets", nil, "those of the Secrets that are only checked, and never created")
 	cmd.MarkFlagsRequiredTogether("nats-tls-secret", "nats-names")
+	cmd.AddCommand(newSetupPool(g))
 	return cmd
+}
+
+func newSetupPool(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:   "pool FILE",
+		Short: "Apply the chart's default pool, as the chart's Job does",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			manifest, err := os.ReadFile(args[0])
+			if err != nil {
+				return err
+			}
+			api, err := g.cluster.Config()
+			if err != nil {
+				return err
+			}
+			c, err := kube.NewClient(api)
+			if err != nil {
+				return err
+			}
+			return install.ChartPool(cmd.Context(), c, manifest)
+		},
+	}
 }

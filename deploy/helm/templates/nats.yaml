@@ -69,13 +69,16 @@ spec:
             - {name: nats, containerPort: {{ $ports.nats }}, protocol: TCP}
             - {name: routes, containerPort: {{ $ports.natsRoutes }}, protocol: TCP}
             - {name: monitor, containerPort: {{ $ports.natsMonitor }}, protocol: TCP}
+          {{- /* Only the full check shows a lone server's write error, which a restart clears, or that one of three has caught up. */}}
+          {{- /* As the liveness of three, it would have the survivor killed whenever two are down. */}}
+          {{- $clustered := gt (int $nats.replicas) 1 }}
           startupProbe:
-            httpGet: {path: "/healthz?js-enabled-only=true", port: monitor}
+            httpGet: {path: {{ ternary "/healthz" "/healthz?js-enabled-only=true" $clustered | quote }}, port: monitor}
             periodSeconds: 2
             timeoutSeconds: 5
             failureThreshold: 150
           livenessProbe:
-            httpGet: {path: "/healthz?js-enabled-only=true", port: monitor}
+            httpGet: {path: {{ ternary "/healthz?js-enabled-only=true" "/healthz" $clustered | quote }}, port: monitor}
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:

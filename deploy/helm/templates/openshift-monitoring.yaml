@@ -25,7 +25,10 @@ spec:
   selector:
     matchLabels:
       k8s-app: kubelet
+  {{- /* Before OpenShift 4.21 the CRD lacks this field, and the kubelet's Service has no EndpointSlices of its own. */}}
+  {{- if semverCompare ">=1.34.0-0" .Capabilities.KubeVersion.Version }}
   serviceDiscoveryRole: EndpointSlice
+  {{- end }}
   attachMetadata:
     node: true
   endpoints:

@@ -1,31 +1,56 @@
-{{- /* The Job's account exists only while the hook runs. */}}
-{{- define "casement.hook" -}}
-name: casement-setup
-labels:
-  {{- include "casement.labels" (list (first .) "setup") | nindent 2 }}
-annotations:
-  helm.sh/hook: pre-install,pre-upgrade
-  helm.sh/hook-weight: {{ last . | quote }}
-  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- define "casement.setupJob" -}}
+{{- $namespace := .Release.Namespace }}
+{{- $passwords := include "casement.natsUsers" . | fromYaml | values | uniq | sortAlpha }}
+{{- $existing := append (values .Values.nats.existingSecrets) .Values.admin.tls.existingSecret }}
+{{- if not .Values.nats.external.url }}
+  {{- $existing = append $existing .Values.nats.tls.existingSecret }}
+{{- end -}}
+backoffLimit: 1
+ttlSecondsAfterFinished: 600
+template:
+  metadata:
+    {{- include "casement.podMetadata" (list . "setup" dict) | nindent 4 }}
+  spec:
+    serviceAccountName: casement-setup
+    restartPolicy: Never
+    {{- include "casement.podSpec" (list . "setup") | nindent 4 }}
+    containers:
+      - name: setup
+        image: {{ include "casement.image" (list . "casement") }}
+        command: [/casement, setup]
+        args:
+          - --namespace={{ $namespace }}
+          - --password-secrets={{ join "," $passwords }}
+          - --admin-tls-secret={{ include "casement.adminTLSSecret" . }}
+          {{- if not .Values.nats.external.url }}
+          - --nats-tls-secret={{ include "casement.natsTLSSecret" . }}
+          - "--nats-names=casement-nats.{{ $namespace }}.svc
+            {{- if gt (int .Values.nats.replicas) 1 }}{{ range until 3 }},casement-nats-{{ . }}.casement-nats-headless.{{ $namespace }}.svc{{ end }}{{ end }}
+            {{- if not .Values.nats.tls.existingSecret }},localhost,127.0.0.1{{ end }}
+            {{- range .Values.nats.tls.extraNames }},{{ . }}{{ end }}"
+          {{- end }}
+          {{- with compact $existing }}
+          - --existing-secrets={{ sortAlpha . | join "," }}
+          {{- end }}
+        {{- include "casement.container" (list . .Values.setup.resources) | nindent 8 }}
 {{- end }}
+{{- $events := "pre-install,pre-upgrade" }}
 {{- $namespace := .Release.Namespace }}
 {{- $passwords := include "casement.natsUsers" . | fromYaml | values | uniq | sortAlpha }}
 {{- $secrets := append $passwords (include "casement.adminTLSSecret" .) }}
-{{- $existing := append (values .Values.nats.existingSecrets) .Values.admin.tls.existingSecret }}
 {{- if not .Values.nats.external.url }}
   {{- $secrets = append $secrets (include "casement.natsTLSSecret" .) }}
-  {{- $existing = append $existing .Values.nats.tls.existingSecret }}
 {{- end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   namespace: {{ quote $namespace }}
-  {{- include "casement.hook" (list . -2) | nindent 2 }}
+  {{- include "casement.hook" (list . "casement-setup" $events -2) | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  {{- include "casement.hook" (list . -2) | nindent 2 }}
+  {{- include "casement.hook" (list . "casement-setup" $events -2) | nindent 2 }}
 rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -39,7 +64,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   namespace: {{ quote $namespace }}
-  {{- include "casement.hook" (list . -2) | nindent 2 }}
+  {{- include "casement.hook" (list . "casement-setup" $events -2) | nindent 2 }}
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -60,45 +85,10 @@ metadata:
   {{- if eq $kind "Role" }}
   namespace: {{ quote $namespace }}
   {{- end }}
-  {{- include "casement.hook" (list $ -1) | nindent 2 }}
+  {{- include "casement.hook" (list $ "casement-setup" $events -1) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: casement-setup}
 subjects:
   - {kind: ServiceAccount, name: casement-setup, namespace: {{ quote $namespace }}}
 {{- end }}
 ---
-apiVersion: batch/v1
-kind: Job
-metadata:
-  namespace: {{ quote $namespace }}
-  {{- include "casement.hook" (list . 0) | nindent 2 }}
-    helm.sh/hook-output-log-policy: hook-failed
-spec:
-  backoffLimit: 1
-  # For those who apply the output of helm template: a Job cannot be changed, only made again.
-  ttlSecondsAfterFinished: 600
-  template:
-    metadata:
-      {{- include "casement.podMetadata" (list . "setup" dict) | nindent 6 }}
-    spec:
-      serviceAccountName: casement-setup
-      restartPolicy: Never
-      {{- include "casement.podSpec" (list . "setup") | nindent 6 }}
-      containers:
-        - name: setup
-          image: {{ include "casement.image" (list . "casement") }}
-          command: [/casement, setup]
-          args:
-            - --namespace={{ $namespace }}
-            - --password-secrets={{ join "," $passwords }}
-            - --admin-tls-secret={{ include "casement.adminTLSSecret" . }}
-            {{- if not .Values.nats.external.url }}
-            - --nats-tls-secret={{ include "casement.natsTLSSecret" . }}
-            - "--nats-names=casement-nats.{{ $namespace }}.svc
-              {{- if gt (int .Values.nats.replicas) 1 }}{{ range until 3 }},casement-nats-{{ . }}.casement-nats-headless.{{ $namespace }}.svc{{ end }}{{ end }}
-              {{- if not .Values.nats.tls.existingSecret }},localhost,127.0.0.1{{ end }}
-              {{- range .Values.nats.tls.extraNames }},{{ . }}{{ end }}"
-            {{- end }}
-            {{- with compact $existing }}
-            - --existing-secrets={{ sortAlpha . | join "," }}
-            {{- end }}
-          {{- include "casement.container" (list . .Values.setup.resources) | nindent 10 }}
+{{ include "casement.job" (list . "casement-setup" $events (include "casement.setupJob" .)) }}

@@ -3,15 +3,13 @@ package chart
 import (
 	"bytes"
 	"os"
-	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// ageCRD makes a CRD as an older release would have left it: different, and with the same field managers.
+// ageCRD makes a CRD as an older release would have left it: different, and managed by helm.
 // check expects this release's to be back.
 func ageCRD(r *rig) (check func()) {
 	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: named("windowspools.casement.dev")}
@@ -22,11 +20,7 @@ func ageCRD(r *rig) (check func()) {
 	}
 	current()
 	old := bytes.Replace(must(os.ReadFile(chart+"/crds/casement.dev_windowspools.yaml")), []byte(" trustedCAs:"), []byte(" olderField:"), 1)
-	for _, owner := range slices.Clone(crd.ManagedFields) {
-		if owner.Operation == metav1.ManagedFieldsOperationApply {
-			r.Must(r.Client.Patch(r.Ctx, crd.DeepCopy(), client.RawPatch(types.ApplyYAMLPatchType, old), client.FieldOwner(owner.Manager), client.ForceOwnership))
-		}
-	}
+	r.Must(r.Client.Patch(r.Ctx, crd.DeepCopy(), client.RawPatch(types.ApplyYAMLPatchType, old), client.FieldOwner("helm")))
 	if current() {
 		r.T.Fatal("the CRD did not change")
 	}

@@ -154,7 +154,7 @@ func TestTheExamplesInTheDocsAreAccepted(t *testing.T) {
 		if err := os.WriteFile(file, example[1], 0o600); err != nil {
 			t.Fatal(err)
 		}
-		validate(t, render(t, "casement", "--values="+file)["WindowsPool/default"])
+		validate(t, poolManifest(t, render(t, "casement", "--values="+file)))
 	}
 	for _, example := range examples(configurationPage) {
 		validate(t, example[1])

@@ -41,6 +41,7 @@ func TestTheChartFromInstallToReinstall(t *testing.T) {
 	r.step("the chart finds the namespace of the cluster's Prometheus", findPrometheus)
 	r.step("an install before the key exists says what is missing, and the host joins once it does", func(r *rig) { installWithoutKey(r, h) })
 	r.step("values that are forgotten do not empty the default pool", upgradeWithoutValues)
+	r.step("a password in the pool's URLs reaches no ConfigMap", upgradeWithPassword)
 	r.step("each account is refused the others' verbs", checkVerbs)
 	r.step("the CLI reaches the admin API with the Job's CA", func(r *rig) { checkAdminAPI(r, h) })
 	r.step("a new payload in the values upgrades the host", func(r *rig) { upgradeHost(r, h) })
@@ -74,6 +75,8 @@ func TestTheChartFromInstallToReinstall(t *testing.T) {
 		}
 	})
 	r.step("the chart takes over from casement serve", takeOverFromServe)
+	r.step("an upgrade from a chart that held the pool keeps it, and the values in charge of it", upgradeFromChartWithPool)
+	r.step("the Job takes the pool over from whoever applied the chart", takeOverPoolFields)
 	r.step("the Job checks and never changes the user's own Secrets", checkExistingSecrets)
 }
 
@@ -94,6 +97,7 @@ func installWithoutKey(r *rig, h *lab.Host) {
 	}
 	r.List(h)
 	r.WaitReason(h, reason.KeyMissing)
+	upgradeAndWait(r)
 	r.Must(r.Client.Create(r.Ctx, &corev1.Secret{ObjectMeta: own(key.Name), Data: key.Data}))
 	r.WaitReady(h)
 }

@@ -59,6 +59,17 @@ func decode[T any](t *testing.T, all manifests, key string) (object T) {
 	return object
 }
 
+// poolManifest is what the chart's Job applies.
+func poolManifest(t *testing.T, all manifests) []byte {
+	t.Helper()
+	return []byte(decode[corev1.ConfigMap](t, all, "ConfigMap/casement-default-pool").Data["pool.yaml"])
+}
+
+func defaultPool(t *testing.T, all manifests) v1alpha1.WindowsPool {
+	t.Helper()
+	return decode[v1alpha1.WindowsPool](t, manifests{"the pool": poolManifest(t, all)}, "the pool")
+}
+
 func podsOf(t *testing.T, all manifests) map[string]corev1.PodTemplateSpec {
 	templates := map[string]corev1.PodTemplateSpec{}
 	for key := range all {
@@ -66,8 +77,8 @@ func podsOf(t *testing.T, all manifests) map[string]corev1.PodTemplateSpec {
 			templates[key] = decode[appsv1.Deployment](t, all, key).Spec.Template
 		}
 	}
-	if len(templates) != 6 {
-		t.Fatalf("%d kinds of pod, want the four services, NATS and the Job", len(templates))
+	if len(templates) != 7 {
+		t.Fatalf("%d kinds of pod, want the four services, NATS and two Jobs", len(templates))
 	}
 	return templates
 }
@@ -140,7 +151,7 @@ func TestOpenShiftIsRecognisedAndChoosesTheUsers(t *testing.T) {
 			t.Errorf("%s names a user or group", key)
 		}
 	}
-	payload := decode[v1alpha1.WindowsPool](t, all, "WindowsPool/default").Spec.Payload
+	payload := defaultPool(t, all).Spec.Payload
 	equal(t, "the pool's payload", payload, v1alpha1.Payload{WMCO: "file:///wmco/0123456789ab", Mirror: "file:///payload/"})
 	equal(t, "WMCO images copied", len(podsOf(t, all)["Deployment/casement-configurator"].Spec.InitContainers), 2)
 	equal(t, "who reads OpenShift's settings", decode[rbacv1.RoleBinding](t, all, "RoleBinding/casement-openshift@openshift-config").Subjects[0].Name, "casement-watcher")
@@ -156,7 +167,7 @@ func TestOnOpenShiftTheExporterServesTheCertificateThatPrometheusExpects(t *test
 	args := []string{"--api-versions=config.openshift.io/v1", "--values=testdata/everything.yaml"}
 	all := render(t, "windows", args...)
 	service := decode[corev1.Service](t, all, "Service/casement-windows-exporter")
-	equal(t, "the pool's exporter", decode[v1alpha1.WindowsPool](t, all, "WindowsPool/default").Spec.Exporter,
+	equal(t, "the pool's exporter", defaultPool(t, all).Spec.Exporter,
 		&v1alpha1.Exporter{TLSSecret: service.Annotations["service.beta.openshift.io/serving-cert-secret-name"]})
 	monitor := decode[struct {
 		Spec struct {
@@ -168,7 +179,7 @@ func TestOnOpenShiftTheExporterServesTheCertificateThatPrometheusExpects(t *test
 
 	for _, off := range []string{"openshift.exporter=false", "openshift.enabled=false"} {
 		all := render(t, "windows", append(args, "--set="+off)...)
-		if decode[v1alpha1.WindowsPool](t, all, "WindowsPool/default").Spec.Exporter != nil || all["Service/"+service.Name] != nil {
+		if defaultPool(t, all).Spec.Exporter != nil || all["Service/"+service.Name] != nil {
 			t.Errorf("%s leaves the exporter on", off)
 		}
 	}
@@ -177,10 +188,13 @@ func TestOnOpenShiftTheExporterServesTheCertificateThatPrometheusExpects(t *test
 func sameRules(t *testing.T, all manifests, name string) {
 	t.Helper()
 	rule := decode[struct{ Spec json.RawMessage }](t, all, "PrometheusRule/casement-"+name)
-	equal(t, name, string(rule.Spec), string(must(yaml.YAMLToJSON(must(os.ReadFile(chart+"/files/"+name+".yaml"))))))
+	const label = `"namespace":"casement",`
+	got, want := string(rule.Spec), string(must(yaml.YAMLToJSON(must(os.ReadFile(chart+"/files/"+name+".yaml")))))
+	equal(t, name, strings.ReplaceAll(got, label, ""), want)
+	equal(t, name+" with the namespace's label", strings.Count(got, label), strings.Count(want, `"alert":`))
 }
 
-func TestMonitoringCarriesThePlainFilesUnchanged(t *testing.T) {
+func TestMonitoringCarriesThePlainFilesAndNamesTheNamespaceInEachAlert(t *testing.T) {
 	t.Parallel()
 	all := render(t, "casement", "--values=testdata/everything.yaml")
 	sameRules(t, all, "alerts")

@@ -1,0 +1,59 @@
+//go:build upgrade
+
+package chart
+
+import (
+	"path/filepath"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/casement-project/casement/lab"
+	"github.com/casement-project/casement/lab/labtest"
+	"github.com/casement-project/casement/lab/suites/upgrade/release"
+	"github.com/casement-project/casement/lab/toolchain"
+)
+
+// Both charts run today's programs. The upgrade suite runs the release's.
+func TestAnUpgradeFromTheReleasesChartLosesNothing(t *testing.T) {
+	r := newRig(labtest.Own(t, lab.Options{Bare: true}))
+	old := filepath.Join(t.TempDir(), "chart.tgz")
+	tree := release.Commit + ":deploy/helm"
+	r.Must(toolchain.Run(r.Ctx, must(lab.Checkout()), nil, "git", "archive", "--output="+old, "--prefix=casement/", tree))
+	set(r, "watcher.replicas", 1)
+	set(r, "defaultPool.spec.labels", map[string]string{"chart": "true"})
+	r.helm(append([]string{"install", "casement", old}, r.settings...)...)
+	r.until("NATS's volume", func() error {
+		return r.Client.Get(r.Ctx, client.ObjectKey{Namespace: lab.Namespace, Name: "data-casement-nats-0"}, new(corev1.PersistentVolumeClaim))
+	})
+	editPool(r, `{"spec":{"labels":{"mine":"true"}}}`)
+	pool, before := r.livePool(), storedObjects(r)
+
+	r.helm("upgrade", "casement", chart, "--reset-then-reuse-values", "--set=image.tag=new", "--wait", "--timeout=5m")
+	now, after := r.livePool(), storedObjects(r)
+	equal(t, "the pool's UID", now.UID, pool.UID)
+	equal(t, "the pool's generation", now.Generation, pool.Generation)
+	equal(t, "the pool's spec", now.Spec, pool.Spec)
+	for name, uid := range before {
+		equal(t, name, after[name], uid)
+	}
+
+	r.helm("upgrade", "casement", chart, "--reset-then-reuse-values", "--set=defaultPool.spec.labels.chart=edited")
+	checkPool(r, "after an edit of the values", pool.Spec.SSHPort, map[string]string{"chart": "edited", "mine": "true"})
+}
+
+// storedObjects returns the UIDs of what holds data, or has tokens bound to it.
+func storedObjects(r *rig) map[string]types.UID {
+	all := map[string]types.UID{}
+	for _, kind := range []string{"Secret", "ConfigMap", "PersistentVolumeClaim", "ServiceAccount"} {
+		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind + "List"}}
+		r.Must(r.Client.List(r.Ctx, list, client.InNamespace(lab.Namespace)))
+		for _, object := range list.Items {
+			all[kind+"/"+object.Name] = object.UID
+		}
+	}
+	return all
+}
