@@ -70,7 +70,7 @@ test-compose:
 test-dist:
 	go test -count=1 -timeout=40m -tags=dist ./lab/suites/dist
 
-BENCHMARKS ?= transfer join fleet scale-out upgrade idle memory reaction
+BENCHMARKS ?= transfer join fleet scale-out upgrade idle memory isolation reaction
 
 # One that cannot run does not stop the others.
 bench: build

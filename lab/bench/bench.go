@@ -49,6 +49,7 @@ var All = []Benchmark{
 	{"upgrade", lab.Wine, atMost(1.5), Options{Repeats: 3}, upgrade},
 	{"idle", lab.Sim, atMost(10), Options{Repeats: 3, Hosts: 2000, Window: time.Minute}, idle},
 	{"memory", lab.Sim, atMost(1), Options{Repeats: 1, Hosts: 64, RTT: wan}, memory},
+	{"isolation", lab.Sim, atMost(1.5), Options{Repeats: 9, Hosts: 1000}, isolation},
 	{"reaction", lab.Sim, atMost(2), Options{Repeats: 3, Hosts: 5000}, reaction},
 }
 
