@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
@@ -30,13 +28,12 @@ const rejectionMemory = 10 * time.Second
 
 // Cache keeps components unpacked and compressed on disk, by the digest of their download.
 type Cache struct {
-	life        context.Context
 	dir         string
 	maxBytes    int64
 	maxUnpacked int64
 	fetcher     *Fetcher
 
-	flights     singleflight.Group
+	flights     flights
 	compressing chan struct{} // bounds the encoders' memory
 	checked     sync.Map      // entry directories that this process wrote or checked
 	rejected    sync.Map      // component key to error
@@ -47,12 +44,15 @@ func NewCache(ctx context.Context, dir string, maxBytes int64, fetcher *Fetcher)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the payload cache: %w", err)
 	}
-	c := &Cache{life: ctx, dir: dir, maxBytes: maxBytes, maxUnpacked: MaxUnpacked, fetcher: fetcher, compressing: make(chan struct{}, 3)}
+	c := &Cache{
+		dir: dir, maxBytes: maxBytes, maxUnpacked: MaxUnpacked, fetcher: fetcher, compressing: make(chan struct{}, 3),
+		flights: flights{life: ctx, linger: downloadLinger, byKey: map[string]*flight{}},
+	}
 	c.trim("")
 	return c, nil
 }
 
-// Get returns a component's files, for the caller to close. Callers share one download, which outlives any of them.
+// Get returns a component's files, for the caller to close. Callers share one download, which ends soon after the last has left.
 func (c *Cache) Get(ctx context.Context, component *casementv1.Component) (Files, error) {
 	files, err := c.get(ctx, component)
 	if os.IsNotExist(err) { // Another download pushed the entry out before we opened it.
@@ -72,30 +72,25 @@ func (c *Cache) Recheck() { c.checked.Clear() }
 
 func (c *Cache) get(ctx context.Context, component *casementv1.Component) (Files, error) {
 	key := keyOf(append([]string{component.GetUrl(), component.GetSha256(), component.GetSha256Url()}, component.GetFiles()...)...)
-	flight := c.flights.DoChan(key, func() (any, error) {
+	entry, err := c.flights.join(ctx, key, func(ctx context.Context) (string, error) {
 		if err, rejected := c.rejected.Load(key); rejected {
 			return "", err.(error)
 		}
-		entry, err := c.ensure(component)
+		entry, err := c.ensure(ctx, component)
 		if IsRejected(err) {
 			c.rejected.Store(key, err)
 			time.AfterFunc(rejectionMemory, func() { c.rejected.Delete(key) })
 		}
 		return entry, err
 	})
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case result := <-flight:
-		if result.Err != nil {
-			return nil, result.Err
-		}
-		files, err := openEntry(result.Val.(string))
-		if err != nil {
-			c.checked.Delete(result.Val)
-		}
-		return files, err
+	if err != nil {
+		return nil, err
 	}
+	files, err := openEntry(entry)
+	if err != nil {
+		c.checked.Delete(entry)
+	}
+	return files, err
 }
 
 // IsRejected reports whether a component is wrong, rather than out of reach.
@@ -105,7 +100,7 @@ func IsRejected(err error) bool {
 }
 
 // ensure returns the directory of a good entry.
-func (c *Cache) ensure(component *casementv1.Component) (string, error) {
+func (c *Cache) ensure(ctx context.Context, component *casementv1.Component) (string, error) {
 	from, err := parseSource(component.GetUrl())
 	if err != nil {
 		return "", err
@@ -117,9 +112,9 @@ func (c *Cache) ensure(component *casementv1.Component) (string, error) {
 	remembered, _ := os.ReadFile(memo)
 	digest, checksums := string(remembered), []byte(nil)
 	if component.GetSha256() != "" || !isDigest(digest) {
-		digest, checksums, err = c.fetcher.digest(c.life, component)
+		digest, checksums, err = c.fetcher.digest(ctx, component)
 		if isAbsent(err) && component.GetDigestOfFile() {
-			digest, err = c.fetcher.digestOfLocalFile(c.life, from, err)
+			digest, err = c.fetcher.digestOfLocalFile(ctx, from, err)
 			checksums = []byte(digest)
 		}
 		if err != nil {
@@ -128,7 +123,7 @@ func (c *Cache) ensure(component *casementv1.Component) (string, error) {
 	}
 	entry := filepath.Join(c.dir, entryPrefix+keyOf(append([]string{digest, string(from.format())}, component.GetFiles()...)...))
 	if !c.usable(entry) {
-		if err := c.build(entry, from, digest, component); err != nil {
+		if err := c.build(ctx, entry, from, digest, component); err != nil {
 			if IsRejected(err) {
 				_ = os.Remove(memo) // The checksum file may have changed with the download.
 			}
@@ -154,7 +149,7 @@ func (c *Cache) usable(entry string) bool {
 	return true
 }
 
-func (c *Cache) build(entry string, from source, digest string, component *casementv1.Component) error {
+func (c *Cache) build(ctx context.Context, entry string, from source, digest string, component *casementv1.Component) error {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
 	}
@@ -169,9 +164,9 @@ func (c *Cache) build(entry string, from source, digest string, component *casem
 	}
 	defer download.Close()
 	if component.GetDigestOfFile() {
-		from, err = c.fetcher.copyPackedOrPlain(c.life, download, from)
+		from, err = c.fetcher.copyPackedOrPlain(ctx, download, from)
 	} else {
-		err = c.fetcher.copyVerified(c.life, download, from, digest)
+		err = c.fetcher.copyVerified(ctx, download, from, digest)
 	}
 	if err != nil {
 		return err
@@ -187,7 +182,7 @@ func (c *Cache) build(entry string, from source, digest string, component *casem
 	if err := os.Mkdir(filled, 0o700); err != nil {
 		return err
 	}
-	if err := fillEntry(c.life, filled, from, io.NewSectionReader(download, 0, size), component.GetFiles(), c.maxUnpacked); err != nil {
+	if err := fillEntry(ctx, filled, from, io.NewSectionReader(download, 0, size), component.GetFiles(), c.maxUnpacked); err != nil {
 		return err
 	}
 	if component.GetDigestOfFile() {

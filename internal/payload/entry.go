@@ -101,7 +101,7 @@ func checkEntry(entry string) error {
 func fillEntry(ctx context.Context, entry string, from source, download *io.SectionReader, names []string, limit int64) error {
 	var manifest []manifestFile
 	u := unpacker{names: names, limit: limit, take: func(name string, content io.Reader) error {
-		file, err := compress(blobPath(entry, len(manifest)), watchedReader{ctx, content, func() {}})
+		file, err := compress(blobPath(entry, len(manifest)), watchedReader{ctx, content, func(int) {}})
 		file.Name = name
 		manifest = append(manifest, file)
 		return err

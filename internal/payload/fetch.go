@@ -26,8 +26,10 @@ const (
 	MaxUnpacked = 2 << 30
 	// MaxChecksumFile bounds its checksum file.
 	MaxChecksumFile = 1 << 20
-	// MaxDownloadTime ends a download that trickles.
+	// MaxDownloadTime bounds a download that keeps up the lowest rate.
 	MaxDownloadTime = time.Hour
+	// MinBytesPerMinute is the lowest rate. A download that trickles in more slowly is given up.
+	MinBytesPerMinute = 1 << 20
 )
 
 // DefaultStallTimeout is how long a download may go without receiving a byte.
@@ -49,6 +51,9 @@ type Fetcher struct {
 	stall       time.Duration
 	observe     func(bytes int64, err error)
 	maxDownload int64
+	// minute is shorter in tests.
+	minute time.Duration
+	pauses pauses
 }
 
 // NewFetcher returns a Fetcher that honours HTTPS_PROXY and NO_PROXY.
@@ -67,10 +72,11 @@ func NewFetcher(o Options) (*Fetcher, error) {
 		TLSHandshakeTimeout: time.Minute,
 	}
 	f := &Fetcher{
-		client:      &http.Client{Transport: transport, CheckRedirect: checkRedirect},
+		client:      &http.Client{Transport: transport},
 		stall:       o.StallTimeout,
 		observe:     o.Observe,
 		maxDownload: MaxDownload,
+		minute:      time.Minute,
 	}
 	if f.stall <= 0 {
 		f.stall = DefaultStallTimeout

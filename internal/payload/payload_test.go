@@ -208,7 +208,11 @@ func TestAFailedDownloadIsNamedSteadilyAndWithoutCredentials(t *testing.T) {
 	} {
 		c := r.component(path+"?token=secret", "", "k.bin")
 		c.Url = strings.Replace(c.GetUrl(), "//", "//secret:secret@", 1)
-		if got, want := r.refuses(c, reason.PayloadUnavailable, saying).Error(), "part: cannot get "+r.url+path+": "+saying; got != want {
+		want := "part: cannot get " + r.url + path + ": " + saying
+		if path == "/closed" {
+			want = "part: cannot get " + r.url + path + " (redirected to 127.0.0.1:1): " + saying
+		}
+		if got := r.refuses(c, reason.PayloadUnavailable, saying).Error(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

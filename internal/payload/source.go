@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/text"
@@ -44,32 +43,39 @@ func (s source) String() string {
 	return (&url.URL{Scheme: s.url.Scheme, Host: s.url.Host, Path: s.url.Path}).String()
 }
 
+// Describe returns a download's URL without its secrets.
+func Describe(rawURL string) string {
+	from, err := parseSource(rawURL)
+	if err != nil {
+		return "a malformed URL"
+	}
+	return from.String()
+}
+
 func (s source) name() string { return path.Base(s.url.Path) }
 
-// copy writes at most limit bytes and gives up when they stop coming.
+// copy writes at most limit bytes and gives up when they stop coming, or come too slowly.
 func (f *Fetcher) copy(ctx context.Context, to io.Writer, from source, limit int64) (int64, error) {
-	ctx, stop := context.WithTimeoutCause(ctx, MaxDownloadTime, fmt.Errorf("it took more than %s", MaxDownloadTime))
-	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stalled := time.AfterFunc(f.stall, func() { cancel(fmt.Errorf("nothing arrived for %s", f.stall)) })
-	defer stalled.Stop()
+	arrived := f.watchRate(ctx, cancel)
+	route := &route{source: from}
 
 	var copied int64
-	body, size, err := f.open(ctx, from)
+	body, size, err := f.open(ctx, route)
 	if err == nil {
 		defer body.Close()
 		if size <= limit {
-			copied, err = io.Copy(to, io.LimitReader(watchedReader{ctx, body, func() { stalled.Reset(f.stall) }}, limit+1))
+			copied, err = io.Copy(to, io.LimitReader(watchedReader{ctx, body, arrived}, limit+1))
 		}
 	}
 	switch {
 	case ctx.Err() != nil: // Even with no error: a server that sees us hang up may end its answer in good order.
-		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %w", from, context.Cause(ctx))
+		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %w", route, context.Cause(ctx))
 	case isAbsent(err):
-		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %w", from, err)
+		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %w", route, err)
 	case err != nil:
-		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %s", from, cause(err))
+		return copied, reason.PayloadUnavailable.Errorf("cannot get %s: %s", route, cause(err))
 	case max(size, copied) > limit:
 		return copied, reason.PayloadInvalid.Errorf("%s is larger than the limit of %d MiB", from, limit>>20)
 	}
@@ -77,16 +83,22 @@ func (f *Fetcher) copy(ctx context.Context, to io.Writer, from source, limit int
 }
 
 // open returns the size as -1 if it is not known.
-func (f *Fetcher) open(ctx context.Context, from source) (io.ReadCloser, int64, error) {
-	if from.url.Scheme == "file" {
-		return openFile(filepath.FromSlash(from.url.Path))
+func (f *Fetcher) open(ctx context.Context, route *route) (io.ReadCloser, int64, error) {
+	from := route.source.url
+	if from.Scheme == "file" {
+		return openFile(filepath.FromSlash(from.Path))
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, from.url.String(), nil)
+	if err := f.pauses.check(from); err != nil {
+		return nil, 0, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, from.String(), nil)
 	if err != nil {
 		return nil, 0, err
 	}
 	request.Header.Set("User-Agent", "casement/"+version.String())
-	response, err := f.client.Do(request)
+	client := *f.client
+	client.CheckRedirect = route.follow
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -97,7 +109,7 @@ func (f *Fetcher) open(ctx context.Context, from source) (io.ReadCloser, int64, 
 		if response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusForbidden {
 			err = absentError{err}
 		}
-		return nil, 0, err
+		return nil, 0, f.pauses.note(from, response.Header, err)
 	}
 	return response.Body, response.ContentLength, nil
 }
@@ -125,7 +137,21 @@ func openFile(name string) (io.ReadCloser, int64, error) {
 	return file, info.Size(), err
 }
 
-func checkRedirect(next *http.Request, earlier []*http.Request) error {
+// route is a source and where its redirects have led. A firewall may allow the first host and not the last.
+type route struct {
+	source   source
+	lastHost string
+}
+
+// String names only the host of a redirect, whose path and query may be signed.
+func (r *route) String() string {
+	if r.lastHost == "" || r.lastHost == r.source.url.Host {
+		return r.source.String()
+	}
+	return fmt.Sprintf("%s (redirected to %s)", r.source, text.Line(r.lastHost, 300))
+}
+
+func (r *route) follow(next *http.Request, earlier []*http.Request) error {
 	switch {
 	case next.URL.Scheme != "https":
 		return errors.New("the server redirects to a URL that is not https")
@@ -134,6 +160,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	}
 	// The client would pass on the first URL's query, which may be a credential.
 	next.Header.Del("Referer")
+	r.lastHost = next.URL.Host
 	return nil
 }
 
@@ -168,13 +195,14 @@ func cause(err error) string {
 type watchedReader struct {
 	ctx    context.Context
 	from   io.Reader
-	onRead func()
+	onRead func(bytes int)
 }
 
 func (r watchedReader) Read(p []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
-	defer r.onRead()
-	return r.from.Read(p)
+	n, err := r.from.Read(p)
+	r.onRead(n)
+	return n, err
 }
