@@ -16,7 +16,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/casement-project/casement/lab/internal/pki"
 )
@@ -65,7 +67,23 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
+	if strings.HasPrefix(r.URL.Path, tricklePath) {
+		trickle(w, r)
+		return
+	}
 	http.FileServer(http.Dir(s.dir)).ServeHTTP(w, r)
+}
+
+const tricklePath = "/trickle/"
+
+// TrickleURL returns a URL that sends a byte each second, for ever.
+func (s *Server) TrickleURL(name string) string { return s.url + tricklePath + name }
+
+func trickle(w http.ResponseWriter, r *http.Request) {
+	for seconds := time.Tick(time.Second); r.Context().Err() == nil; <-seconds {
+		_, _ = w.Write([]byte{0})
+		_ = http.NewResponseController(w).Flush()
+	}
 }
 
 // Publish serves data under a file name, and returns its URL and SHA-256.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -19,7 +18,7 @@ import (
 const (
 	// maxUploads is how often files that arrive damaged are sent.
 	maxUploads = 3
-	// probeWait is how long a probe waits for a download, which then goes on without it.
+	// probeWait is how long a probe waits for a download. The staging that follows takes the download over.
 	probeWait        = 2 * time.Minute
 	progressInterval = 2 * time.Second
 )
@@ -83,14 +82,7 @@ func takeDownloads(plan *casementv1.Plan) []*casementv1.Component {
 }
 
 func (j *job) getComponents(ctx context.Context, components []*casementv1.Component) error {
-	j.payload = make(blobs, len(components))
-	errs := make([]error, len(components))
-	j.work.YieldAfter(answerPatience)
-	var downloads sync.WaitGroup
-	for i, component := range components {
-		downloads.Go(func() { j.payload[i], errs[i] = j.cache.Get(ctx, component) })
-	}
-	downloads.Wait()
+	errs := j.download(ctx, components)
 	if i := slices.IndexFunc(errs, payload.IsRejected); i >= 0 {
 		return errs[i]
 	}
