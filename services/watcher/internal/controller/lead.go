@@ -92,6 +92,7 @@ func Lead(ctx context.Context, o Options) error {
 	o.Metrics.ShowNATS(l.memory.NATS)
 	jobQueue.Prepare(ctx)
 	c.Start()
+	queues.isSilent = func(host string) bool { return jobs.GoesLast(c.Hosts.Get(host)) }
 	background.Go(func() { queues.run(ctx, c.Reconcile) })
 	if cache.AwaitSync(ctx, c.Ready()) != nil {
 		return nil

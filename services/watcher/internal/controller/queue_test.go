@@ -37,3 +37,32 @@ func TestWritesThatHangHoldNoWorkerForLong(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaveOfSilentHostsDelaysNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const silent, writeTime = 1000, 20 * time.Millisecond
+		ctx, cancel := context.WithCancel(t.Context())
+		q := newQueues()
+		defer q.shutDown()
+		defer cancel()
+		q.isSilent = func(host string) bool { return host != "healthy" }
+		for i := range silent {
+			q.Add(Key{KindHost, strconv.Itoa(i)})
+		}
+		q.Add(Key{KindHost, "healthy"})
+
+		began, done := time.Now(), make(chan string, silent+1)
+		go q.run(ctx, func(_ context.Context, key Key) {
+			time.Sleep(writeTime)
+			done <- key.Name
+		})
+		for range silent + 1 {
+			if <-done == "healthy" && time.Since(began) != writeTime {
+				t.Errorf("the healthy host took %s", time.Since(began))
+			}
+		}
+		if took, want := time.Since(began), silent/silentWorkers*writeTime; took != want {
+			t.Errorf("the wave took %s, want %s", took, want)
+		}
+	})
+}

@@ -44,6 +44,9 @@ func priorityOf(s *v1alpha1.HostStatus) casementv1.Priority {
 	return normal
 }
 
+// GoesLast reports whether a host did not answer last time, and has no task that cordons its node. h may be nil.
+func GoesLast(h *v1alpha1.WindowsHost) bool { return h != nil && priorityOf(&h.Status) == low }
+
 // fitsAt reports whether the job may be published behind so many others.
 func (j job) fitsAt(place int) bool {
 	return j.priority == high || j.priority == normal && place < lineForNormal || place < lineForLow
