@@ -423,6 +423,13 @@ func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.MirrorSourcePolicies != nil {
+		in, out := &in.MirrorSourcePolicies, &out.MirrorSourcePolicies
+		*out = make(map[string]MirrorSourcePolicy, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.Exporter != nil {
 		in, out := &in.Exporter, &out.Exporter
 		*out = new(Exporter)

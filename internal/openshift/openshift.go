@@ -41,7 +41,9 @@ const CloudNodeManager = "casement-cloud-node-manager"
 
 // AddToScheme registers the types. A client must not be in use meanwhile.
 func AddToScheme(s *runtime.Scheme) error {
-	return errors.Join(configv1.Install(s), operatorv1.Install(s), operatorv1alpha1.Install(s), machineconfigv1.Install(s), machinev1.Install(s))
+	return errors.Join(
+		configv1.Install(s), operatorv1.Install(s), operatorv1alpha1.Install(s), machineconfigv1.Install(s), machinev1.Install(s),
+	)
 }
 
 // Detect reports whether the cluster is OpenShift.

@@ -50,7 +50,8 @@ func TestAProxyThatGoWouldMisreadIsRefusedByName(t *testing.T) {
 
 func TestNoProgramOnAHostSendsTheClusterToTheProxy(t *testing.T) {
 	flannel, azure := plainCluster, plainCluster
-	flannel.Network, flannel.Flannel = v1alpha1.NetworkFlannel, network.Settings{PodCIDR: "10.244.0.0/16", ServiceCIDRs: []string{"10.96.0.0/16"}}
+	flannel.Network = v1alpha1.NetworkFlannel
+	flannel.Flannel = network.Settings{PodCIDR: "10.244.0.0/16", ServiceCIDRs: []string{"10.96.0.0/16"}}
 	azure.Network, azure.OpenShift = v1alpha1.NetworkHybridOverlay, &plan.OpenShift{Platform: plan.PlatformAzure}
 	for pool, cluster := range map[string]plan.Cluster{`{}`: flannel, `payload: {wmco: "file:///wmco"}`: azure} {
 		cluster.Ranges = plan.NewRanges([]string{"10.96.0.0/16", "fd00::/112"}, []string{"10.244.0.0/16"})

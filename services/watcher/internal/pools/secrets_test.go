@@ -90,8 +90,9 @@ func TestThePoolsProxyIsMergedOverTheClustersByField(t *testing.T) {
 		"proxy: {disabled: true}":             "",
 		"proxy: {}":                           "invalid",
 		"proxy: {disabled: true, noProxy: x}": "invalid",
-		"proxy: {httpProxy: 'http://p:1', httpsProxy: 'http://p:2', noProxy: x}": "HTTP_PROXY=http://p:1 HTTPS_PROXY=http://p:2 NO_PROXY=x,api.test",
-		"proxy: {secret: login}": "HTTP_PROXY=http://corp%5Cme:p%40ss%2F@c:1 HTTPS_PROXY=http://corp%5Cme:p%40ss%2F@c:2 NO_PROXY=api.test,.svc",
+		"proxy: {httpProxy: 'p:1', httpsProxy: 'p:2', noProxy: x}": "HTTP_PROXY=http://p:1 HTTPS_PROXY=http://p:2 NO_PROXY=x,api.test",
+		"proxy: {secret: login}": "HTTP_PROXY=http://corp%5Cme:p%40ss%2F@c:1 " +
+			"HTTPS_PROXY=http://corp%5Cme:p%40ss%2F@c:2 NO_PROXY=api.test,.svc",
 	} {
 		got := "invalid"
 		if target := resolveYAML(t, spec, Inputs{Cluster: cluster}, login); !target.Fault.Found() {
