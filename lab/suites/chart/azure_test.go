@@ -3,12 +3,8 @@ package chart
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
-	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,27 +13,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/casement-project/casement/api/v1alpha1"
-	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/lab"
-	"github.com/casement-project/casement/lab/labtest"
 )
 
 const cloudTokenPath = `C:\ProgramData\Casement\config\cloud-node-manager.token`
 
-func TestOnAzureEachHostHasATokenForItsOwnNode(t *testing.T) {
-	r := newRig(labtest.Own(t, lab.Options{Bare: true, Flavor: lab.OpenShift, Platform: plan.PlatformAzure, NodeGracePeriod: time.Hour}))
-	spec := r.PoolSpec()
-	spec.Payload = v1alpha1.Payload{}
-	set(r, "defaultPool.spec", spec)
-	set(r, "openshift.wmcoImage", wmcoImage)
-	set(r, "openshift.exporter", false) // Nothing here issues its certificate.
-	set(r, "watcher.replicas", 1)
-	r.release("install")
-	if pool := r.WaitPool("a plan", func(*v1alpha1.WindowsPool) bool { return true }); pool.Status.Revision == "" {
-		t.Fatalf("the pool has no plan: %s", pool.Status.Message)
-	}
-	hosts := r.Join(2)
-	h, other := hosts[0], hosts[1]
+// checkEachHostHasATokenForItsOwnNode is for two listed hosts on Azure.
+func checkEachHostHasATokenForItsOwnNode(r *rig, h, other *lab.Host) {
 	waitInitialized(r, h)
 	waitInitialized(r, other)
 	token := string(must(h.ReadFile(cloudTokenPath)))
@@ -56,7 +38,6 @@ func TestOnAzureEachHostHasATokenForItsOwnNode(t *testing.T) {
 		r.WaitReady(h)
 		waitInitialized(r, h)
 	})
-	r.step("serve and compose install nothing that the chart does not", checkSameObjects)
 }
 
 // waitInitialized waits until the host's cloud-node-manager has lifted the taint that its kubelet registered with.
@@ -106,18 +87,4 @@ func checkCloudPolicy(r *rig, token string, h, other *lab.Host) {
 			r.T.Errorf("%s: got %v, want a refusal with %q", what, c.err, c.want)
 		}
 	}
-}
-
-// addPayload copies an OpenShift lab's payload into the files of an image.
-func addPayload(e *labtest.Env, files map[string]string) {
-	dir, found := strings.CutPrefix(e.Payload.WMCO, "file://")
-	if !found {
-		return
-	}
-	e.Must(fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files["/payload/"+name] = dir + "/" + name
-		}
-		return err
-	}))
 }

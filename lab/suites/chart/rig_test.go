@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -94,7 +93,7 @@ func newRig(e *labtest.Env) *rig {
 
 // images have the layout that the Dockerfile gives them, and that the official NATS image has.
 func images(e *labtest.Env) map[string]pods.Image {
-	all := map[string]pods.Image{wmcoImage: wmco(e)}
+	all := map[string]pods.Image{wmcoImage: wmco(e, packedPayload(e)), plainWMCOImage: wmco(e, plainPayload(e))}
 	for _, name := range binaries {
 		image := pods.Image{Files: map[string]string{"/" + name: must(lab.Binary(e.Ctx, name))}}
 		if name == "casement-configurator" {
@@ -115,18 +114,6 @@ func images(e *labtest.Env) map[string]pods.Image {
 		Files: map[string]string{"/nats-server": server}, Entrypoint: []string{"/nats-server"},
 	}
 	return all
-}
-
-// wmco has this machine's cp, and the lab's payload or else one file of one.
-func wmco(e *labtest.Env) pods.Image {
-	cp := must(exec.LookPath("cp"))
-	files := map[string]string{"/usr/bin/cp": cp, "/payload/kube-node/kubelet.exe.tar.gz": e.AgentPath}
-	addPayload(e, files)
-	libraries, _ := exec.CommandContext(e.Ctx, "ldd", cp).Output() // It fails for a static binary.
-	for _, library := range regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1) {
-		files[library] = library
-	}
-	return pods.Image{Files: files}
 }
 
 func set[T any](r *rig, key string, value T) {
