@@ -14,8 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/agent/host"
+	"github.com/casement-project/casement/agent/simhost"
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/lab"
+	"github.com/casement-project/casement/lab/calicopod"
 	"github.com/casement-project/casement/lab/labtest"
 )
 
@@ -41,6 +43,10 @@ func TestAPodAndItsServiceHaveTheirNetworkFromJoinToRemoval(t *testing.T) {
 				t.Error("the node is back in service with the last boot's network")
 			}
 
+			if mode == lab.Calico {
+				checkNotReadyUntilCalicoIsBack(e, h)
+			}
+
 			e.Unlist(h)
 			e.WaitGone(h)
 			if diff := cmp.Diff(c.stays, hnsObjects(e, h)); diff != "" {
@@ -48,6 +54,35 @@ func TestAPodAndItsServiceHaveTheirNetworkFromJoinToRemoval(t *testing.T) {
 			}
 		})
 	}
+}
+
+// checkNotReadyUntilCalicoIsBack reboots the host behind Casement's back, and holds up Calico's pod.
+func checkNotReadyUntilCalicoIsBack(e *labtest.Env, h *lab.Host) {
+	e.T.Helper()
+	lastBoot := e.Node(h).Status.NodeInfo.BootID
+	h.Sim.Intercept(func(change simhost.Change) error {
+		if change.Target == calicopod.ConfigPath {
+			return errors.New("the pod is slow to start")
+		}
+		return nil
+	})
+	e.Must(h.Fault(e.Ctx, "reboot", true))
+	e.Eventually("the kubelet's first status", func() error {
+		if e.Node(h).Status.NodeInfo.BootID == lastBoot {
+			return errors.New("the Node has the last boot's ID")
+		}
+		return nil
+	})
+	if lab.Ready(e.Node(h)) {
+		e.T.Error("the node is Ready while it has only the last boot's network")
+	}
+	h.Sim.Intercept(nil)
+	e.Eventually("the node to take pods", func() error {
+		if !lab.Serving(e.Node(h)) {
+			return errors.New("it does not")
+		}
+		return h.Sim.CheckPodNetwork()
+	})
 }
 
 // checkHNS does not wait, since a host that is Ready must have it all already.
