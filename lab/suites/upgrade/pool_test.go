@@ -31,6 +31,8 @@ type pool struct {
 	afterUpgrade func()
 	// drains is how often each host is to be cordoned in all, before the upgrade and after it.
 	drains map[*lab.Host]int
+	// corrected means that the release's plan for the pool was wrong, so that it must get a new revision.
+	corrected bool
 	// held ends the verbs that the release's agent is in the middle of.
 	held []func()
 
@@ -155,6 +157,11 @@ func kubeletPID(h *lab.Host) int {
 
 func (p *pool) checkRevision() {
 	p.T.Helper()
+	if p.corrected {
+		p.revision = p.WaitPool("a new revision", func(pool *v1alpha1.WindowsPool) bool {
+			return pool.Status.Revision != p.revision
+		}).Status.Revision
+	}
 	if now := p.status().Revision; now != p.revision {
 		p.T.Fatalf("the pool's revision changed from %s to %s", p.revision, now)
 	}
