@@ -96,7 +96,8 @@ func (h *WindowsHost) SiteName() string { return cmp.Or(h.Spec.Site, DefaultSite
 // HasJoined reports whether the host has been a node in service, under Casement or before it was adopted.
 func (h *WindowsHost) HasJoined() bool {
 	s := &h.Status
-	return s.HostID != "" && (s.Revision != "" || s.AdoptedNode != "" || s.Reason == reason.HostAhead)
+	revisionUnknown := s.Reason == reason.HostAhead || s.Reason == reason.StateLost && s.Task == nil
+	return s.HostID != "" && (s.Revision != "" || s.AdoptedNode != "" || revisionUnknown)
 }
 
 // LeavingSince returns when the host's entry was deleted or, if it was created directly, the WindowsHost itself.

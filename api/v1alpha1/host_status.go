@@ -108,6 +108,8 @@ type HostStatus struct {
 	Retry *Retry `json:"retry,omitempty"`
 	// Deferred is a blocked drain, or a registration that did not happen, which will be tried again.
 	Deferred *Retry `json:"deferred,omitempty"`
+	// Resent counts how often the host has been sent again what it had lost.
+	Resent *Resent `json:"resent,omitempty"`
 	// Failure is a disruption that did not end well. It counts towards halting the pool.
 	Failure *Failure `json:"failure,omitempty"`
 	// FailedTestPod is true from when the node runs no pod in time until it has run one.
@@ -177,6 +179,13 @@ type Facts struct {
 	// Repairs are the last few that the agent made.
 	// +listType=atomic
 	Repairs []string `json:"repairs,omitempty"`
+	// MissingFiles are binaries of the host's revision that are gone, or have another size.
+	// +listType=atomic
+	MissingFiles []string `json:"missingFiles,omitempty"`
+	// StateLost is true from when the agent's state is damaged or gone until it has been rebuilt.
+	StateLost bool `json:"stateLost,omitempty"`
+	// FullDrive is a drive that the node uses and that has next to no free space, such as "D:".
+	FullDrive string `json:"fullDrive,omitempty"`
 	// Preflight lists what stands in the way of a join.
 	// +listType=atomic
 	Preflight []string `json:"preflight,omitempty"`
@@ -300,6 +309,16 @@ type Retry struct {
 	Attempts int32            `json:"attempts"`
 	At       metav1.MicroTime `json:"at"`
 	// Inputs is a hash of the spec, pool and key that failed. A change to them ends the wait.
+	Inputs string `json:"inputs,omitempty"`
+}
+
+// Resent is a run of stagings of one revision, each of which followed a loss of its files or of the agent's state.
+type Resent struct {
+	Revision string `json:"revision"`
+	Count    int32  `json:"count"`
+	// At is when the last one ended.
+	At metav1.MicroTime `json:"at"`
+	// Inputs is as in Retry.
 	Inputs string `json:"inputs,omitempty"`
 }
 

@@ -23,7 +23,7 @@ var hostRules = map[casementv1.HostAction]struct {
 }{
 	casementv1.HostAction_HOST_ACTION_RETRY:             {v1alpha1.ActionRetry, nil},
 	casementv1.HostAction_HOST_ACTION_REBOOT:            {v1alpha1.ActionReboot, []need{staying, joined, notInMaintenance}},
-	casementv1.HostAction_HOST_ACTION_RECONFIGURE:       {v1alpha1.ActionReconfigure, []need{staying, joined, notInMaintenance}},
+	casementv1.HostAction_HOST_ACTION_RECONFIGURE:       {v1alpha1.ActionReconfigure, []need{staying, joinedOrStateLost, notInMaintenance}},
 	casementv1.HostAction_HOST_ACTION_SKIP:              {v1alpha1.ActionSkip, []need{staying, joined, inTheWay}},
 	casementv1.HostAction_HOST_ACTION_TRUST:             {v1alpha1.ActionTrust, []need{offersNewKey}},
 	casementv1.HostAction_HOST_ACTION_ABANDON:           {v1alpha1.ActionAbandon, []need{leaving}},
@@ -112,6 +112,14 @@ func joined(h *v1alpha1.WindowsHost) error {
 		return refuse("%s has not joined yet", h.Name)
 	}
 	return nil
+}
+
+// joinedOrStateLost lets a person vouch for a machine that has been a node, and no longer knows of which cluster.
+func joinedOrStateLost(h *v1alpha1.WindowsHost) error {
+	if h.Status.Reason == reason.StateLost {
+		return nil
+	}
+	return joined(h)
 }
 
 func notAccepted(h *v1alpha1.WindowsHost) error {

@@ -313,6 +313,10 @@ spec:
                     type: string
                   dnsSuffix:
                     type: string
+                  fullDrive:
+                    description: FullDrive is a drive that the node uses and that
+                      has next to no free space, such as "D:".
+                    type: string
                   healthMessage:
                     type: string
                   healthy:
@@ -337,6 +341,13 @@ spec:
                     description: Migration is how far a host has come from WMCO. It
                       is empty for a host that has nothing of WMCO's.
                     type: string
+                  missingFiles:
+                    description: MissingFiles are binaries of the host's revision
+                      that are gone, or have another size.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   nodeName:
                     type: string
                   platformName:
@@ -372,6 +383,10 @@ spec:
                     type: string
                   smbiosUUID:
                     type: string
+                  stateLost:
+                    description: StateLost is true from when the agent's state is
+                      damaged or gone until it has been rebuilt.
+                    type: boolean
                   windowsVersion:
                     description: WindowsVersion ends with the patch level, as in 10.0.20348.2700.
                     type: string
@@ -568,6 +583,30 @@ spec:
                   nodeUID:
                     description: NodeUID is empty while there is no Node.
                     type: string
+                type: object
+              resent:
+                description: Resent counts how often the host has been sent again
+                  what it had lost.
+                properties:
+                  at:
+                    description: At is when the last one ended.
+                    format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
+                    type: string
+                  count:
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                  inputs:
+                    description: Inputs is as in Retry.
+                    type: string
+                  revision:
+                    type: string
+                required:
+                - at
+                - count
+                - revision
                 type: object
               retry:
                 description: Retry is the back-off after the last operation's failure,

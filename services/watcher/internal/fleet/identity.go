@@ -119,7 +119,7 @@ func (r *register) examine(m member) reason.Finding {
 		return reason.Duplicate.Findingf("%s is the same machine as %s", m.Spec.Address, owner.Name)
 	}
 
-	known := r.nodeByID[f.HostID]
+	known := r.nodeByID[cmp.Or(f.HostID, nodes.LostHostID(m.Node, f))]
 	// With no status to go by, the Node remembers which key this machine, or this entry, had.
 	if n := cmp.Or(known, m.Node); n != nil && !m.Status.Trusted && m.Spec.HostKey == "" &&
 		n.Labels[v1alpha1.NodeLabelHostKey] != nodes.KeyLabel(m.Status.HostKey) {
@@ -135,7 +135,7 @@ func (r *register) examine(m member) reason.Finding {
 		return cmp.Or(r.nameIsFree(m), refusal)
 	}
 	m.NodeName = nodes.NameFor(m.Spec, f)
-	if refusal := cmp.Or(r.nameIsFree(m), r.noNodeInTheWay(m)); refusal.Found() {
+	if refusal := cmp.Or(r.nameIsFree(m), ownerUnknown(m), r.noNodeInTheWay(m)); refusal.Found() {
 		return refusal
 	}
 	switch {
@@ -145,6 +145,15 @@ func (r *register) examine(m member) reason.Finding {
 		return reason.PreflightFailed.Findingf("%s", strings.Join(f.Preflight, "; "))
 	}
 	return reason.Finding{}
+}
+
+// ownerUnknown leaves alone a machine that has lost its state and has no Node here. It may be serving another cluster.
+func ownerUnknown(m member) reason.Finding {
+	if _, asked := m.Asked(v1alpha1.ActionReconfigure); asked || !m.Status.Facts.StateLost || m.Status.Facts.HostID != "" {
+		return reason.Finding{}
+	}
+	return reason.StateLost.Findingf("%s has been a node, but its state.json is damaged or gone, and nothing shows of which cluster",
+		m.Spec.Address)
 }
 
 func (r *register) nameIsFree(m member) reason.Finding {

@@ -21,6 +21,7 @@ import (
 const (
 	maxAddresses = 32
 	maxRepairs   = 5
+	maxFiles     = 8
 	maxMessage   = 500
 	maxWord      = 253
 )
@@ -47,6 +48,8 @@ func From(o *casementv1.Outcome) *v1alpha1.Facts {
 		AgentOutdated:  from.GetAgentOutdated(),
 		Healthy:        from.GetHealthy(),
 		HealthMessage:  text.Line(from.GetHealthMessage(), maxMessage),
+		StateLost:      from.GetStateLost(),
+		FullDrive:      word(from.GetFullDrive()),
 		PlatformName:   word(from.GetChecks().GetNodeName()),
 		RepairCount:    int64(min(from.GetRepairCount(), 1<<62)),
 	}
@@ -64,6 +67,9 @@ func From(o *casementv1.Outcome) *v1alpha1.Facts {
 	slices.Sort(f.Addresses)
 	for _, repair := range from.GetRepairs()[max(len(from.GetRepairs())-maxRepairs, 0):] {
 		f.Repairs = append(f.Repairs, word(repair))
+	}
+	for _, path := range from.GetMissingFiles()[:min(len(from.GetMissingFiles()), maxFiles)] {
+		f.MissingFiles = append(f.MissingFiles, word(path))
 	}
 	if t := from.GetKubeletStarted(); t.IsValid() {
 		f.KubeletStarted = new(metav1.NewMicroTime(t.AsTime().Truncate(time.Microsecond)))

@@ -106,6 +106,9 @@ func addPlan(request *casementv1.AgentRequest, h *v1alpha1.WindowsHost, target *
 		request.Restart = task.Restart && task.Step == v1alpha1.StepActivate
 		request.KeepRevision = task.Step != v1alpha1.StepActivate || task.Kind == v1alpha1.TaskMaintenance
 		request.HealthTimeoutSeconds = uint32(max(min(target.Pool.Spec.HealthTimeout(), 2*time.Minute), time.Second).Seconds())
+	} else if s.Facts != nil && s.Facts.StateLost {
+		live = target.Live // The new journal must list the live part's files too.
+		request.RebuildState = true
 	}
 	request.Plan = plan.Render(revision, live, plan.Host{ID: s.HostID, NodeName: s.NodeName, NodeIP: s.NodeIP, Machine: h.Owner().Name})
 	target.Downloads.AddTo(request.GetPlan().GetComponents())

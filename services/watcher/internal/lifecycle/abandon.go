@@ -23,6 +23,8 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 		return steps.Directive{End: true}, true
 	case v.Untouched:
 		return steps.GiveBack(v), calledOff(v) || hostIsNotAsRecorded(v)
+	case v.At(v1alpha1.StepVerify) && v.HasServed() && lacksCertificate(v):
+		return join(v), true // Only a join brings a token.
 	case withdrawn(v):
 		return rollBack(v, reason.Finding{}), true
 	case v.In(v1alpha1.TaskRestore):

@@ -16,11 +16,13 @@ func downloadsInVain(v *hostview.View, wanted []steps.Operation) bool {
 	return len(wanted) == 0 || wanted[0].Verb != op.Verb || wanted[0].Revision != op.Revision
 }
 
-// heldByBackoff reports whether an operation must wait out the last failure. An idle host that answers
+// heldByBackoff reports whether an operation must wait out the last failure or loss. An idle host that answers
 // is probed whatever else fails, and gets live changes though its next revision cannot be staged.
 func heldByBackoff(v *hostview.View, next steps.Operation) bool {
 	retry := v.Status.Retry
 	switch {
+	case next.Verb == v1alpha1.VerbStage && !v.Reached(v.ResendAt(next.Revision)):
+		return true
 	case !v.BacksOff(retry):
 		return false
 	case v.Status.Task != nil || v.CannotConnect() || retry.Verb == next.Verb:

@@ -127,6 +127,7 @@ func (r *runner) recordSuccess(op *v1alpha1.Operation) {
 		s.Retry = nil
 	}
 	if op.Verb == v1alpha1.VerbStage {
+		r.countResend(op.Revision)
 		s.StagedRevision = op.Revision
 		s.StagedNeedsReboot = v.Outcome.GetRebootRequired()
 	}

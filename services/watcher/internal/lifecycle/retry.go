@@ -86,6 +86,10 @@ func afterFailedStep(v *hostview.View, result steps.Result) steps.Directive {
 	if tasks[task.Kind].onFailure != "" && v.HasServed() && task.Revision != v.Status.Revision {
 		return rollBack(v, reason.RolledBack.Findingf("revision %s did not become healthy: %s", task.Revision, cause.Message))
 	}
+	// A restart that lacks its binaries has stopped nothing, and the revision is not to blame.
+	if task.Restart && v.At(v1alpha1.StepActivate) && v.HasServed() && (cause.Code == reason.NotStaged || cause.Code == reason.FilesMissing) {
+		return rollBack(v, reason.Finding{})
+	}
 	d := steps.Directive{Result: result}
 	d.Record = func(s *v1alpha1.HostStatus) {
 		if result.Record != nil {
@@ -123,6 +127,7 @@ func (r *runner) forgetFailures() {
 	v, s := r.view, r.view.Status
 	s.Failure = nil
 	s.Deferred = nil
+	s.Resent = nil
 	if s.Retry != nil {
 		s.Retry.Inputs = ""
 		s.Retry.Attempts = 0

@@ -83,6 +83,7 @@ func (r *runner) record(result steps.Result) {
 
 func (r *runner) queueOperation(result steps.Result) {
 	v, s := r.view, r.view.Status
+	result.Operations = withRepair(v, result)
 	if (result.Cancel || downloadsInVain(v, result.Operations)) && v.CanCancel() {
 		s.Operation = nil
 	}

@@ -37,10 +37,10 @@ func trigger(v *hostview.View) steps.Directive {
 		return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskIdentify}, Result: steps.Result{Record: forgetID}}
 	}
 	d := nextWork(v)
-	if v.ProbeWanted || s.Trusted || certificateLooksExpired(v) && v.Succeeded != v1alpha1.VerbProbe {
+	if v.ProbeWanted || s.Trusted || seemsToLackCertificate(v) && v.Succeeded != v1alpha1.VerbProbe {
 		d.Operations = slices.Insert(d.Operations, 0, probe)
 	}
-	if v.CannotConnect() || s.Retry != nil && s.Retry.Reason == reason.KeyRotationFailed {
+	if v.CannotConnect() || v.Retrying(v1alpha1.VerbProbe) {
 		d.Operations = append(d.Operations, probe)
 	}
 	if v.LiveIsStale() && v.Succeeded != "" && len(d.Operations) > 0 && v.Succeeded == d.Operations[0].Verb {
@@ -69,6 +69,8 @@ func nextWork(v *hostview.View) steps.Directive {
 		return waitFor(obstacle)
 	case migration.Pending(v):
 		return migration.Trigger(v, migration.Triggers{Due: dueDisruption(v), Join: joinUnlessLeaving, Disrupt: disrupt})
+	case s.Facts.StateLost && v.Node != nil && !nodes.Joining(v.Node):
+		return recoverState(v)
 	case needsJoin(v):
 		return joinUnlessLeaving(v)
 	case ahead && v.Asked(v1alpha1.ActionReconfigure):
@@ -104,8 +106,12 @@ func workOnJoinedHost(v *hostview.View) steps.Directive {
 	if v.LiveIsStale() && !v.Asked(v1alpha1.ActionReconfigure) {
 		live = []steps.Operation{{Verb: v1alpha1.VerbActivate, Revision: s.Revision}}
 	}
-	d := disrupt(v, due)
-	d.Operations = slices.Concat(live, migration.Finish(v), d.Operations)
+	var d steps.Directive
+	// A service that runs on without its binary would not come back from a reboot.
+	if due != v1alpha1.TaskReboot || len(s.Facts.MissingFiles) == 0 {
+		d = disrupt(v, due)
+	}
+	d.Operations = slices.Concat(live, migration.Finish(v), takeTurns(v, repair(v, s.Revision), d.Operations))
 	d.Finding = cmp.Or(v.Maintenance().Fault, rebootLimit(v, due), d.Finding)
 	return d
 }
@@ -116,16 +122,21 @@ func waitFor(why reason.Finding) steps.Directive {
 
 // needsJoin is true for a new host, and for one whose Node, certificate or files are gone.
 func needsJoin(v *hostview.View) bool {
-	facts := v.Status.Facts
-	// A kubelet that still renews its certificate has a newer one than older facts know of.
-	justProbed := v.Succeeded == v1alpha1.VerbProbe
-	noCertificate := justProbed && !nodes.Ready(v.Node) && (facts.CertificateExpires == nil || certificateLooksExpired(v))
-	return v.Node == nil || nodes.Joining(v.Node) || facts.Revision == "" || noCertificate
+	return v.Node == nil || nodes.Joining(v.Node) || v.Status.Facts.Revision == "" || lacksCertificate(v)
 }
 
-func certificateLooksExpired(v *hostview.View) bool {
-	expires := v.Status.Facts.CertificateExpires
-	return expires != nil && v.Reached(expires.Time) && !nodes.Ready(v.Node) && !idleObstacle(v).Found() && !migration.Pending(v)
+// lacksCertificate goes only by a fresh probe, since a kubelet that still renews has a newer one than older facts know of.
+func lacksCertificate(v *hostview.View) bool {
+	return v.Succeeded == v1alpha1.VerbProbe && seemsToLackCertificate(v)
+}
+
+// seemsToLackCertificate is true of a node that is down, and whose kubelet was last seen with an expired certificate or none.
+func seemsToLackCertificate(v *hostview.View) bool {
+	facts := v.Status.Facts
+	if facts.CertificateExpires != nil && !v.Reached(facts.CertificateExpires.Time) || nodes.Ready(v.Node) {
+		return false
+	}
+	return facts.Revision != "" && !v.Host.Leaving() && !idleObstacle(v).Found() && !migration.Pending(v)
 }
 
 func joinUnlessLeaving(v *hostview.View) steps.Directive {

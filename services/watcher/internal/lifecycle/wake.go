@@ -22,6 +22,9 @@ func nextWake(v *hostview.View, until time.Time) time.Time {
 			times = append(times, retry.At.Time)
 		}
 	}
+	if s.Resent != nil {
+		times = append(times, v.ResendAt(s.Resent.Revision))
+	}
 	if s.NextOperationAt != nil {
 		times = append(times, s.NextOperationAt.Time)
 	}

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"fmt"
@@ -35,6 +36,7 @@ type machine struct {
 	chokesOn string
 	// podsFail keeps new pods from starting.
 	podsFail bool
+	damage
 
 	identity    *casementv1.Identity
 	sequence    uint64
@@ -112,7 +114,9 @@ func (m *machine) kubeletVersion() string {
 
 func (m *machine) running() bool { return !m.off && m.healthy() }
 
-func (m *machine) healthy() bool { return m.plan != nil && !m.broken() || m.runsWMCO() && !m.stranded }
+func (m *machine) healthy() bool {
+	return m.plan != nil && !m.broken() && !m.cannotStart || m.runsWMCO() && !m.stranded
+}
 
 func (m *machine) nodeName() string {
 	if m.runsWMCO() {
@@ -124,6 +128,7 @@ func (m *machine) nodeName() string {
 func (m *machine) powerOn(now time.Time) {
 	m.off, m.bootsAt, m.started, m.registered = false, time.Time{}, now, false
 	m.boots++
+	m.cannotStart = m.lacksBinaries() || m.stateLost
 	m.stranded = m.stage == v1alpha1.MigrationPending
 	m.pendingReboots, m.featureReboots = max(m.pendingReboots-1, 0), max(m.featureReboots-1, 0)
 }
@@ -139,8 +144,9 @@ func (w *world) runMachine(m *machine) {
 		if w.nodes[name] == nil && !m.registered && m.runsWMCO() {
 			w.nodes[name] = w.wmcoNode(m)
 		} else if w.nodes[name] == nil && !m.registered {
+			labels := map[string]string{v1alpha1.NodeLabelRegisteredAs: cmp.Or(m.identity.GetHostId(), m.lostID)}
 			w.nodes[name] = &corev1.Node{
-				ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(w.id()), Labels: map[string]string{v1alpha1.NodeLabelRegisteredAs: m.identity.GetHostId()}},
+				ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(w.id()), Labels: labels},
 				Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: v1alpha1.NodeTaintJoining, Effect: corev1.TaintEffectNoSchedule}}},
 				Status:     corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{SystemUUID: m.uuid}},
 			}
@@ -189,6 +195,7 @@ func (w *world) configure(verb v1alpha1.Verb, a *casementv1.HostAssignment) *cas
 	if !m.certificate.IsZero() {
 		o.Facts.ClientCertificateExpires = timestamppb.New(m.certificate)
 	}
+	m.reportDamage(o.GetFacts())
 	return o
 }
 
@@ -202,6 +209,9 @@ func (m *machine) serve(w *world, verb v1alpha1.Verb, r *casementv1.AgentRequest
 	case r.GetSequence() < m.sequence:
 		return failure(reason.StaleRequest)
 	}
+	if refusal := m.checkState(verb, r); refusal != nil {
+		return refusal
+	}
 	m.sequence = r.GetSequence()
 	w.checkRequested(m, "the verb "+string(verb))
 	switch verb {
@@ -212,7 +222,7 @@ func (m *machine) serve(w *world, verb v1alpha1.Verb, r *casementv1.AgentRequest
 			return failure(reason.AgentFailed) // WMCO's services are not Casement's until they are secured.
 		}
 		m.enroll(r)
-		m.staged[r.GetPlan().GetRevision()] = true
+		m.receive(r.GetPlan())
 	case v1alpha1.VerbActivate:
 		return m.activate(w, r)
 	case v1alpha1.VerbReboot:
@@ -237,6 +247,7 @@ func (m *machine) enroll(r *casementv1.AgentRequest) {
 
 func (m *machine) wipe() {
 	m.stage = ""
+	m.damage = damage{}
 	m.identity, m.sequence, m.staged, m.plan, m.liveHash, m.certificate = nil, 0, nil, nil, "", time.Time{}
 }
 
@@ -244,7 +255,7 @@ func (m *machine) activate(w *world, r *casementv1.AgentRequest) *casementv1.Fai
 	next := r.GetPlan()
 	switched := next.GetRevision() != m.plan.GetRevision()
 	switch {
-	case !m.staged[next.GetRevision()]:
+	case !m.staged[next.GetRevision()] && (switched || r.GetRestart() || r.GetJoinToken() != "" || m.stateLost):
 		return failure(reason.NotStaged)
 	case switched && r.GetKeepRevision():
 		return failure(reason.RevisionMismatch)
@@ -261,6 +272,10 @@ func (m *machine) activate(w *world, r *casementv1.AgentRequest) *casementv1.Fai
 	m.plan = next
 	if next.GetLive() != nil {
 		m.liveHash = next.GetLive().GetHash()
+	}
+	m.stateLost = false
+	if m.cannotStart = m.cannotStart && m.lacksBinaries(); m.cannotStart {
+		return failure(reason.NotStaged)
 	}
 	if switched || r.GetRestart() || r.GetJoinToken() != "" {
 		m.started, m.registered = w.now, false

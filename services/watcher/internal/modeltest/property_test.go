@@ -83,7 +83,7 @@ func (w *world) keys(m *machine) (listed, spare []string) {
 func (w *world) meddle(m *machine) {
 	listed, spare := w.keys(m)
 	pick := func(keys []string) string { return keys[w.rand.IntN(len(keys))] }
-	switch roll := w.rand.IntN(23); {
+	switch roll := w.rand.IntN(25); {
 	case len(listed) == 0 || roll < 2 && len(spare) > 0:
 		w.edit(map[string]string{pick(spare): goodEntry})
 	case roll < 5 && len(spare) > 0:
@@ -150,6 +150,12 @@ func (w *world) mishap(m *machine, key string, roll int) {
 		w.pinned[m.name] = !w.pinned[m.name]
 	case 22:
 		w.loseStagedFiles(m)
+	case 23:
+		w.deleteBinaries(m)
+	case 24:
+		if m.protected { // One that no record knows waits for a person.
+			w.loseState(m)
+		}
 	case 20, 21:
 		w.edit(map[string]string{key: inPool([]string{v1alpha1.DefaultPool, otherPool, "mistyped"}[w.rand.IntN(3)])})
 	case 19:

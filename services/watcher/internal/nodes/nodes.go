@@ -71,6 +71,14 @@ func Owned(n *corev1.Node, s *v1alpha1.HostStatus) bool {
 	return BelongsTo(n, s.HostID) || n != nil && s.AdoptedNode != "" && string(n.UID) == s.AdoptedNode
 }
 
+// LostHostID is the ID of a machine that has lost its state, if the Node is that machine's.
+func LostHostID(n *corev1.Node, facts *v1alpha1.Facts) string {
+	if n == nil || !facts.StateLost || facts.SMBIOSUUID == "" || !strings.EqualFold(n.Status.NodeInfo.SystemUUID, facts.SMBIOSUUID) {
+		return ""
+	}
+	return n.Labels[v1alpha1.NodeLabelHostID]
+}
+
 // EntryLabel is the value that ties a Node to a WindowsHost's name, which may be too long for a label.
 func EntryLabel(host string) string { return Digest(host) }
 

@@ -27,6 +27,7 @@ func mostPressing(v *hostview.View, ofStep reason.Finding) reason.Finding {
 		lastFailure(v),
 		v.SlowDownload(),
 		deferred(v, ofStep),
+		damage(v, ofStep),
 		unhealthyWhileWaiting(v, ofStep),
 		ofStep,
 		standing(v),
@@ -111,6 +112,19 @@ func deferred(v *hostview.View, ofStep reason.Finding) reason.Finding {
 		return reason.Finding{Code: d.Reason, Message: d.Message}
 	}
 	return reason.Finding{}
+}
+
+// damage is what the host has lost or run out of. It yields only to what keeps it from being repaired.
+func damage(v *hostview.View, ofStep reason.Finding) reason.Finding {
+	s := v.Status
+	if s.HostID == "" || s.Facts == nil || ofStep.Found() && ofStep.Code.Class() == reason.Stuck {
+		return reason.Finding{}
+	}
+	var full reason.Finding
+	if s.Task == nil && s.Facts.FullDrive != "" {
+		full = reason.DiskFull.Findingf("drive %s has next to no free space", s.Facts.FullDrive)
+	}
+	return cmp.Or(v.LostState(), v.LostFiles(), full)
 }
 
 // unhealthyWhileWaiting keeps a host's own fault in sight while it waits for a slot.

@@ -62,6 +62,9 @@ func activate(v *hostview.View) Result {
 	r := thenExpectHealth(v, await(v, v1alpha1.VerbActivate))
 	if lostStagedFiles(v) && r.Outcome != Done {
 		r = run(v, v1alpha1.VerbStage)
+		if revision := v.Status.Task.Revision; v.ResendLimitReached(revision) {
+			return r.failing(reason.FilesMissing.Findingf("the files of revision %s keep vanishing", revision))
+		}
 	}
 	if activationHasFailed(v) {
 		return r.failing(v.Failed)

@@ -51,7 +51,7 @@ func replaceNode(old *corev1.Node) Result {
 }
 
 func accept(v *hostview.View, s *v1alpha1.HostStatus) {
-	s.HostID = s.Facts.HostID
+	s.HostID = cmp.Or(s.Facts.HostID, nodes.LostHostID(v.Node, s.Facts))
 	if s.HostID == "" {
 		s.HostID = v.NewID()
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
+	"github.com/casement-project/casement/services/watcher/internal/nodes"
 )
 
 // Soak lets minReadySeconds pass, and waits for the Lease to be renewed once more.
@@ -20,6 +21,9 @@ func soak(v *hostview.View) Result {
 	until := task.StepStartedAt.Add(v.Spec.MinReady())
 	if v.Spec.MinReady() == 0 || v.Reached(until) && task.LeaseRenewed != nil && v.Lease.After(task.LeaseRenewed.Time) {
 		return done()
+	}
+	if !nodes.Ready(v.Node) {
+		return repeat() // Only a probe can find why, and what to repair.
 	}
 	return failIfOverdue(v, Result{Until: until})
 }

@@ -13,9 +13,11 @@ func TestSoak(t *testing.T) {
 		"over":                          {given(soaking, leaseRenewedAgain, after(time.Minute)), "done"},
 		"over, with no renewal":         {given(soaking, after(time.Minute)), "wait"},
 		"no renewal until the deadline": {given(soaking, overdue), "fail NodeNotReady"},
+		"the node goes down":            {given(soaking, nodeGoesDown), "repeat"},
 		"turned off":                    {given(soaking, noSoak), "done"},
 	})
 }
 
+func nodeGoesDown(v *hostview.View)      { v.Node.Status.Conditions = nil }
 func soaking(v *hostview.View)           { beginSoak(v, v.Status) }
 func leaseRenewedAgain(v *hostview.View) { v.Lease = now.Add(time.Second) }
