@@ -43,7 +43,7 @@ type WindowsPoolList struct {
 	Items []WindowsPool `json:"items"`
 }
 
-// PoolSpec is a pool's settings. Changing payload, kubelet, proxy, network or host drains each node in turn.
+// PoolSpec is a pool's settings. Changing payload, kubelet, proxy, network, host or nodeRegistration drains each node in turn.
 // Each Secret that it names must have the label casement.dev/usable-by-pools=true.
 type PoolSpec struct {
 	// +optional
@@ -58,6 +58,8 @@ type PoolSpec struct {
 	Network Network `json:"network,omitzero"`
 	// +optional
 	Host HostSettings `json:"host,omitzero"`
+	// +optional
+	NodeRegistration NodeRegistration `json:"nodeRegistration,omitzero"`
 
 	// Registries lists image mirrors. Changing them drains nothing.
 	// +listType=map

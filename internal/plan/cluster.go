@@ -50,6 +50,8 @@ type Cluster struct {
 	LinuxDNS   []string
 	// DomainAssumed is true if Domain is only Kubernetes' default.
 	DomainAssumed bool
+	// AllowsEveryone is true if the API server authorizes any request.
+	AllowsEveryone bool
 	// Held says which inputs cannot be read now, and so have their last good values or are left out.
 	Held []string
 

@@ -27,6 +27,8 @@ type Inputs struct {
 	OpenShift *OpenShift            `json:"openShift,omitempty"`
 	// Flannel is set in that mode alone.
 	Flannel network.Settings `json:"flannel,omitzero"`
+	// Registration is the pool's nodeRegistration.
+	Registration v1alpha1.NodeRegistration `json:"registration,omitzero"`
 	// Corrections names what an earlier release planned wrongly for these inputs, so that only such a pool gets a new Key.
 	Corrections []string `json:"corrections,omitempty"`
 
@@ -57,6 +59,7 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 		serverVersion: cluster.Version,
 		ranges:        cluster.Ranges,
 	}
+	in.takeRegistration(spec.NodeRegistration)
 	if needsOwnTemp(in.Host) {
 		in.Corrections = append(in.Corrections, "host-directories")
 	}

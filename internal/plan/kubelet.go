@@ -58,7 +58,7 @@ func addKubelet(r *Revision, in Inputs, dirs layout) error {
 	r.Services = append(r.Services, Service{
 		Name:    kubeletService,
 		Program: dir + `\kubelet.exe`,
-		Args: []string{
+		Args: append([]string{
 			"--config=" + kubeletConfigPath,
 			"--bootstrap-kubeconfig=" + bootstrapPath,
 			"--kubeconfig=" + kubeconfigPath,
@@ -66,10 +66,10 @@ func addKubelet(r *Revision, in Inputs, dirs layout) error {
 			"--root-dir=" + dirs.kubelet,
 			"--hostname-override=" + nodeNameHolder,
 			"--node-ip=" + nodeIPHolder,
-			"--node-labels=node.openshift.io/os_id=Windows," + v1alpha1.NodeLabelRegisteredAs + "=" + hostIDHolder,
+			"--node-labels=node.openshift.io/os_id=Windows," + v1alpha1.NodeLabelRegisteredAs + "=" + hostIDHolder + in.registrationLabels(),
 			"--windows-priorityclass=ABOVE_NORMAL_PRIORITY_CLASS",
 			"--v=2",
-		},
+		}, in.cloudProviderFlags()...),
 		Env:         in.proxyEnv(),
 		DependsOn:   []string{containerdService},
 		ConfigFiles: []string{kubeletConfigPath},

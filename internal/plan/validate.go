@@ -29,6 +29,7 @@ func Validate(spec v1alpha1.PoolSpec) error {
 	if _, err := NewLive(spec, Cluster{}, Secrets{}); err != nil {
 		errs = append(errs, err)
 	}
+	errs = append(errs, validateRegistration(spec.NodeRegistration))
 	errs = append(errs, podcheck.Validate(spec.TestPod))
 	if spec.Proxy != nil {
 		errs = append(errs, validateProxy(*spec.Proxy))

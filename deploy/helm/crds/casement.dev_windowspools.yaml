@@ -69,7 +69,7 @@ spec:
             type: object
           spec:
             description: |-
-              PoolSpec is a pool's settings. Changing payload, kubelet, proxy, network or host drains each node in turn.
+              PoolSpec is a pool's settings. Changing payload, kubelet, proxy, network, host or nodeRegistration drains each node in turn.
               Each Secret that it names must have the label casement.dev/usable-by-pools=true.
             properties:
               drain:
@@ -179,6 +179,22 @@ spec:
                     - flannel
                     - ovn-hybrid-overlay
                     type: string
+                type: object
+              nodeRegistration:
+                description: NodeRegistration is what a Node has from its first moment,
+                  which a cloud's controller may depend on.
+                properties:
+                  externalCloudProvider:
+                    description: ExternalCloudProvider runs the kubelet with --cloud-provider=external,
+                      for hosts that are VMs of the cluster's cloud.
+                    type: boolean
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels are set by the kubelet when it creates the
+                      Node, and not kept in step afterwards.
+                    maxProperties: 20
+                    type: object
                 type: object
               omitDefaultTaint:
                 description: OmitDefaultTaint leaves out os=Windows:NoSchedule.

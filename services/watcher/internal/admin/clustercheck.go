@@ -60,6 +60,7 @@ func (s *server) CheckCluster(ctx context.Context, _ *casementv1.CheckClusterReq
 		if err != nil {
 			return nil, err
 		}
+		f.checkDistribution(n)
 		f.checkPodNetwork(n)
 	}
 	return &casementv1.CheckClusterResponse{Checks: f}, nil

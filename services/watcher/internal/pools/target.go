@@ -44,6 +44,8 @@ type Inputs struct {
 	RunningKubelet string
 	// Nodes decides whether a pool that names no network mode may still change it.
 	Nodes Nodes
+	// AllNodes show which distribution the cluster is.
+	AllNodes map[string]*corev1.Node
 	// InUse holds the revisions that any host has or is on its way to.
 	InUse map[string]bool
 }
@@ -62,6 +64,7 @@ func Resolve(pool *v1alpha1.WindowsPool, in Inputs) *Target {
 			t.Fault = reason.PoolInvalid.Findingf("pool %s: %v", pool.Name, err)
 		}
 	}
+	t.checkDistribution(in)
 	return t
 }
 

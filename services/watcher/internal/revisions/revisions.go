@@ -53,6 +53,7 @@ func (o Objects) inputs(pool *v1alpha1.WindowsPool, s stored) pools.Inputs {
 		Secret:         func(name string) *corev1.Secret { return o.Secrets[name] },
 		RunningKubelet: pools.RunningKubelet(pool.Name, o.Nodes),
 		Nodes:          pools.NodesOf(pool.Name, o.Nodes),
+		AllNodes:       o.Nodes,
 		InUse:          pools.InUse(o.Hosts),
 	}
 	if s.err != nil {

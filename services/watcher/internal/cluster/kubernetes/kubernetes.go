@@ -20,10 +20,14 @@ var (
 	kubeadmKubelet = client.ObjectKey{Namespace: "kube-system", Name: "kubelet-config"}
 )
 
-type flavor struct{ cluster.API }
+type flavor struct {
+	cluster.API
+	// authorizes is true once the API server has been seen to refuse something.
+	authorizes bool
+}
 
 // New returns the flavour that suits any cluster, and so goes last in a list.
-func New(api cluster.API) cluster.Flavor { return &flavor{api} }
+func New(api cluster.API) cluster.Flavor { return &flavor{API: api} }
 
 // Detect implements cluster.Flavor.
 func (f *flavor) Detect(context.Context) (bool, error) { return true, nil }
@@ -55,6 +59,9 @@ func (f *flavor) Read(ctx context.Context, c *plan.Cluster) error {
 		return err
 	}
 	f.readPodNetwork(ctx, c)
+	if err := f.readAuthorization(ctx, c); err != nil {
+		return err
+	}
 	f.readRanges(ctx, c, api.Spec.ClusterIP)
 	clientCA, err := f.configMapKey(ctx, cluster.Authentication, "client-ca-file")
 	if err != nil {

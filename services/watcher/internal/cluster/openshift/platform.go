@@ -47,6 +47,9 @@ func (f *flavor) readInfrastructure(ctx context.Context) (setting, error) {
 	if err := f.get(ctx, "Infrastructure", "", singleton, &infra); err != nil {
 		return nil, err
 	}
+	if infra.Status.ControlPlaneTopology == configv1.ExternalTopologyMode {
+		return nil, errors.New("hosted control planes are not supported, since they lack the MachineConfigs that nodes are set up from")
+	}
 	platform := ptr.Deref(infra.Status.PlatformStatus, configv1.PlatformStatus{}).Type
 	address := cmp.Or(f.Settings.APIServer, infra.Status.APIServerInternalURL)
 	if platform == "" || address == "" {
