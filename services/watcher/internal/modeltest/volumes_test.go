@@ -23,7 +23,7 @@ func TestNoKubeletIsStoppedUntilItsVolumesAreDetachedOrOutOfTime(t *testing.T) {
 				m, started := w.machines[0], w.machines[0].started
 				w.attachments = map[string]*storagev1.VolumeAttachment{"csi-1": {
 					ObjectMeta: metav1.ObjectMeta{Name: "csi-1"},
-					Spec:       storagev1.VolumeAttachmentSpec{NodeName: m.name, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new("pv-1")}},
+					Spec:       storagev1.VolumeAttachmentSpec{NodeName: m.name},
 				}}
 				stopped := func() bool { return !m.running() || m.started != started }
 				disrupt(w, m)
