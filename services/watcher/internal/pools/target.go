@@ -17,7 +17,8 @@ type Target struct {
 	Pool *v1alpha1.WindowsPool
 	// Fault says why the pool cannot be planned. No host starts a change meanwhile.
 	Fault reason.Finding
-	// Hold says why a node would get no pod network. No host starts its first join or an upgrade meanwhile; live changes go on.
+	// Hold says why a node would not work, as with no pod network.
+	// No host starts its first join or an upgrade meanwhile; live changes go on.
 	Hold reason.Finding
 	// Admission is filled in by the controller.
 	Admission Admission
@@ -114,6 +115,8 @@ func (t *Target) resolve(in Inputs) error {
 	if revision.KubeletLag(in.Cluster.Version) < 0 {
 		return fmt.Errorf("kubelet %s is newer than the API server, which is %s", revision.KubeletVersion, in.Cluster.Version)
 	}
+	// A kubelet that is too old is no fault of the pool, since the hosts that run it must keep their live changes.
+	t.Hold = cmp.Or(t.Hold, Skew(revision.KubeletVersion, in.Cluster.Version))
 	t.Revision, t.Live, t.Catalog = revision, live, in.Catalog.with(inputs.Key(), revision, in.InUse)
 	t.Catalog.DefaultKubelet = pinned
 	t.Notice = cmp.Or(t.Notice, live.Notice())
