@@ -41,6 +41,10 @@ cluster:
   - apiGroups: [networking.k8s.io]
     resources: [servicecidrs]
     verbs: [list]
+  # Why a kubelet got no certificate.
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests]
+    verbs: [list, watch]
   # The admin API checks its callers.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -38,6 +38,9 @@ type Input struct {
 	WriteFault reason.Finding
 	// SourceFault says why the host's entry could not be read.
 	SourceFault reason.Finding
+	// CertificateFault says why the kubelet lacks a certificate that it asked for. Time alone may change it at CertificateFaultChangesAt.
+	CertificateFault          reason.Finding
+	CertificateFaultChangesAt time.Time
 	// OwnerNodeGone is true when the host's owner has had a Node that no longer exists.
 	OwnerNodeGone bool
 	// LeadingSince is when this watcher began to see the cluster. Deadlines that passed before then get some grace.

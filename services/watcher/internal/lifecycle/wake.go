@@ -13,7 +13,7 @@ import (
 // Waking too often is harmless, so it does not ask which of them the decision rested on.
 func nextWake(v *hostview.View, until time.Time) time.Time {
 	s := v.Status
-	times := []time.Time{until, v.OverdueAt(), v.Maintenance().End}
+	times := []time.Time{until, v.OverdueAt(), v.Maintenance().End, v.CertificateFaultChangesAt}
 	if renewal, needed := v.CloudTokenRenewal(); needed {
 		times = append(times, renewal)
 	}

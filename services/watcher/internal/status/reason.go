@@ -26,6 +26,7 @@ func mostPressing(v *hostview.View, ofStep reason.Finding) reason.Finding {
 		firstBoot(v),
 		lastFailure(v),
 		v.SlowDownload(),
+		v.NodeKeepsBeingDeleted(),
 		deferred(v, ofStep),
 		damage(v, ofStep),
 		unhealthyWhileWaiting(v, ofStep),
@@ -145,7 +146,7 @@ func standing(v *hostview.View) reason.Finding {
 	case s.Task != nil || s.HostID == "" || s.Facts == nil || v.Node == nil:
 		return v.SourceFault
 	}
-	return cmp.Or(ofIdleNode(v), v.SourceFault)
+	return cmp.Or(ofIdleNode(v), v.CertificateFault, v.SourceFault)
 }
 
 func ofIdleNode(v *hostview.View) reason.Finding {

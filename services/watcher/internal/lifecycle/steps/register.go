@@ -38,6 +38,9 @@ func whyNotRegistered(v *hostview.View) reason.Finding {
 	if r := v.Status.Registration; r != nil && r.Deletions > 0 && v.Node == nil {
 		return v.NodeDeleted()
 	}
+	if v.CertificateFault.Found() {
+		return v.CertificateFault
+	}
 	cause := "the kubelet has not asked for a certificate, or csr-approver has not seen the request"
 	if join := v.Status.Join; join != nil && join.SpentBy != "" {
 		cause = "the kubelet's certificate request was authorized"

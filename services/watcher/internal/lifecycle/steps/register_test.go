@@ -29,8 +29,9 @@ func TestTheJoinTokenIsRevokedWhicheverWayRegistrationEnds(t *testing.T) {
 
 func TestARegistrationThatTimesOutNamesItsCause(t *testing.T) {
 	for want, cause := range map[reason.Code]change{
-		reason.NodeNotRegistered: noNode,
-		reason.NodeDeleted:       func(v *hostview.View) { v.Status.Registration = &v1alpha1.Registration{Deletions: 1} },
+		reason.NodeNotRegistered:    noNode,
+		reason.CertificateNotIssued: func(v *hostview.View) { v.CertificateFault.Code = reason.CertificateNotIssued },
+		reason.NodeDeleted:          func(v *hostview.View) { v.Status.Registration = &v1alpha1.Registration{Deletions: 1} },
 	} {
 		if got := recorded(Register, noNode, overdue, cause).Deferred.Reason; got != want {
 			t.Errorf("got %s, want %s", got, want)
