@@ -28,7 +28,7 @@ func reaction(ctx context.Context, o Options, r *Result) error {
 	r.compares(fmt.Sprintf("watcher's CPU among %d hosts", o.Hosts), fmt.Sprintf("watcher's CPU among %d hosts", few), "s")
 	// Seeded Nodes have no kubelet to renew their Leases.
 	return inLabWith(ctx, o, lab.Options{NodeGracePeriod: patience}, func(g *rig) error {
-		hosts, _, err := g.joinNew(1, 0)
+		hosts, _, err := g.joinNew(2, 0)
 		if err != nil {
 			return err
 		}
@@ -37,6 +37,10 @@ func reaction(ctx context.Context, o Options, r *Result) error {
 			return err
 		}
 		if err := g.EditPool(g.ctx, otherPool, func(pool *v1alpha1.PoolSpec) { pool.Payload = payload }); err != nil {
+			return err
+		}
+		// The second host stays in the other pool, since a pool that gains its first node or loses its last is planned anew.
+		if err := g.moveAndUpgrade(hosts[1], otherPool); err != nil {
 			return err
 		}
 		if r.Baseline.Samples, err = g.sampleUpgrades(hosts[0], 0, few, o.Repeats); err != nil {

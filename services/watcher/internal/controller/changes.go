@@ -18,8 +18,10 @@ import (
 
 // HostChanged is for a WindowsHost.
 func (c *Controller) HostChanged(before, after *v1alpha1.WindowsHost) {
-	c.WakeHost(cmp.Or(after, before).Name)
+	name := cmp.Or(after, before).Name
+	c.WakeHost(name)
 	if fleet.HostMatters(before, after) {
+		c.changes.addHost(name)
 		c.Queue.Add(fleetKey)
 	}
 	if jointoken.InUse(before) {
@@ -45,12 +47,13 @@ func (c *Controller) wakeSources(before, after *v1alpha1.WindowsHost) {
 
 // NodeChanged lets a mere heartbeat wake only a host that is at work.
 func (c *Controller) NodeChanged(before, after *corev1.Node) {
-	matters := fleet.NodeMatters(before, after)
+	name, matters := cmp.Or(after, before).Name, fleet.NodeMatters(before, after)
 	if matters {
+		c.changes.addNode(name)
 		c.Queue.Add(fleetKey)
 		c.SourceChanged(v1alpha1.SourceMachine)
 	}
-	c.wakeHosts(c.index.hostsOfNode(cmp.Or(after, before).Name, !matters))
+	c.wakeHosts(c.index.hostsOfNode(name, !matters))
 }
 
 // LeaseChanged is for a Node's Lease.
@@ -107,12 +110,18 @@ func (c *Controller) WakeHost(name string) { c.Queue.Add(Key{KindHost, name}) }
 // WakeFleet queues a fleet pass.
 func (c *Controller) WakeFleet() { c.Queue.Add(fleetKey) }
 
+// queueFullPass queues a fleet pass that reads every host.
+func (c *Controller) queueFullPass() {
+	c.changes.addEverything()
+	c.Queue.Add(fleetKey)
+}
+
 // Resync queues everything.
 func (c *Controller) Resync() {
 	for name := range c.Sources {
 		c.SourceChanged(name)
 	}
-	c.Queue.Add(fleetKey)
+	c.queueFullPass()
 	c.Queue.Add(testPodsKey)
 	c.Queue.Add(joinTokensKey)
 	for name := range c.Hosts.All() {

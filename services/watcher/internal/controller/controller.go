@@ -136,6 +136,7 @@ type Controller struct {
 	revisions revisions.Store
 	index     index
 	writes    writes
+	changes   changeSet
 
 	// deciding is held for a fleet pass, and shared by hosts' decisions. So a decision that takes a slot or a name
 	// has reserved it before the next pass looks. Nothing waits for I/O while it holds this.
@@ -172,6 +173,7 @@ func (c *Controller) Reconcile(ctx context.Context, key Key) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.Log.Error("panic", "kind", key.Kind, "name", key.Name, "cause", cause, "stack", string(debug.Stack()))
+			c.changes.addEverything() // A fleet pass may have taken the changes with it.
 			c.failed(ctx, key, fmt.Errorf("internal error: %v", cause))
 		}
 	}()

@@ -19,10 +19,10 @@ func (c *Controller) fleetResult(p *pass, h *v1alpha1.WindowsHost) *hostview.Fle
 	if p == nil || c.viewIsStale.Load() || p.view.Storing[h.PoolName()] {
 		return nil
 	}
-	if fleet.HostMatters(p.hosts[h.Name], h) || direct.LacksFinalizer(h) {
+	if fleet.HostMatters(p.host(h.Name), h) || direct.LacksFinalizer(h) {
 		return nil
 	}
-	result := *p.results[h.Name]
+	result := *p.result(h.Name)
 	if from := result.Inherits; from != nil && !sameVersion(from, c.Hosts.Get(from.Name)) {
 		c.WakeFleet()
 		return nil
@@ -32,7 +32,7 @@ func (c *Controller) fleetResult(p *pass, h *v1alpha1.WindowsHost) *hostview.Fle
 		name = result.Node.Name
 	}
 	node := c.Nodes.Get(name)
-	if fleet.NodeMatters(p.nodes[name], node) {
+	if fleet.NodeMatters(p.node(name), node) {
 		return nil
 	}
 	if result.Node != nil {

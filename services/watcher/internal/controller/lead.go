@@ -36,6 +36,9 @@ const (
 	resyncInterval = 10 * time.Minute
 )
 
+// probeRestPerHost has a fleet of 5,000 searched for due probes every 10 s.
+const probeRestPerHost = 2 * time.Millisecond
+
 // Options are what a leader works with.
 type Options struct {
 	Kube      *rest.Config
@@ -106,7 +109,7 @@ func Lead(ctx context.Context, o Options) error {
 		jobQueue.Run(ctx, func(ctx context.Context) (func(), error) { return claims.Listen(ctx, o.JetStream) })
 	})
 	background.Go(func() { l.probe(ctx) })
-	background.Go(func() { wait.Until(c.WakeFleet, passInterval, ctx.Done()) })
+	background.Go(func() { wait.Until(c.queueFullPass, passInterval, ctx.Done()) })
 	for cache.Signal(nil).Wait(ctx, resyncInterval) {
 		c.Resync()
 	}
@@ -128,18 +131,19 @@ func (l *leader) serve(ctx context.Context) (*jobs.ClaimServer, error) {
 	return claims, errors.Join(claims.Serve(ctx), bus.Serve(ctx, conn, bus.Authorize, bus.Leader, authorizer.Authorize))
 }
 
-// probe starts the periodic probes until ctx ends. It reads every host, so it does that at most once a second.
+// probe starts the periodic probes until ctx ends. It reads every host, so it rests longer in a larger fleet.
 func (l *leader) probe(ctx context.Context) {
 	c := l.controller
 	p := &prober.Prober{Jobs: l.AdHoc, Interval: l.ProbeInterval, WantProbe: l.wantProbe, Stale: l.probesDue}
 	defer p.Wait()
 	for ctx.Err() == nil {
 		p.SetKey(c.Secrets.Get(v1alpha1.KeySecret))
-		next := p.Start(ctx, c.Hosts.All(), c.View(), time.Now())
+		hosts := c.Hosts.All()
+		next := p.Start(ctx, hosts, c.View(), time.Now())
 		if next.IsZero() {
 			next = time.Now().Add(min(l.ProbeInterval, passInterval))
 		}
-		cache.Signal(nil).Wait(ctx, time.Second)
+		cache.Signal(nil).Wait(ctx, max(time.Second, time.Duration(len(hosts))*probeRestPerHost))
 		l.probesDue.Wait(ctx, time.Until(next))
 	}
 }

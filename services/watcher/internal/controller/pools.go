@@ -13,13 +13,13 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 )
 
-// recordPools adds the pools' writes to wanted. A slot or a removal counts only once the pool's stored status has it.
-func (c *Controller) recordPools(p *pass, statuses map[string]v1alpha1.PoolStatus, wanted map[Key]write) {
-	for name, status := range statuses {
+// recordPools adds the pools' writes to the pass's. A slot or a removal counts only once the pool's stored status has it.
+func (c *Controller) recordPools(p *pass) {
+	for name, status := range p.statuses {
 		pool, key := p.view.Pools[name].Pool, Key{KindPoolStatus, name}
 		differs := !equality.Semantic.DeepEqual(status, pool.Status)
 		if !p.view.Storing[name] && (differs || metav1.HasAnnotation(pool.ObjectMeta, string(v1alpha1.ActionResume))) {
-			wanted[key] = func(ctx context.Context) error { return c.recordPool(ctx, pool, status) }
+			p.writes[key] = func(ctx context.Context) error { return c.recordPool(ctx, pool, status) }
 		}
 		if !differs {
 			continue

@@ -76,7 +76,7 @@ func (c *Controller) setSource(name string, state sourceState) {
 	}
 	c.sources[name] = state
 	if !reported || !reflect.DeepEqual(before, state) {
-		c.Queue.Add(fleetKey)
+		c.queueFullPass()
 	}
 }
 

@@ -13,16 +13,26 @@ import (
 
 // changedHosts names the hosts whose decisions may differ from those under the last pass.
 func (p *pass) changedHosts(last *pass) (names []string) {
-	if last == nil || !reflect.DeepEqual(p.shared, last.shared) || !reflect.DeepEqual(p.view.Cluster, last.view.Cluster) {
+	if last == nil || !p.sharesInputs(last) {
 		return slices.Collect(maps.Keys(p.hosts))
 	}
 	diff := diffViews(last.view, p.view)
 	for name, result := range p.results {
-		if !sameResult(last.results[name], result) || diff.found() && diff.concerns(p.hosts[name], result) {
+		if !sameResult(last.result(name), result) || diff.found() && diff.concerns(p.hosts[name], result) {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+func (p *pass) sharesInputs(last *pass) bool {
+	return reflect.DeepEqual(p.shared, last.shared) && reflect.DeepEqual(p.view.Cluster, last.view.Cluster)
+}
+
+// concernsIdleHosts reports whether a host may decide otherwise than under the last pass, though nothing of its own has changed.
+func (p *pass) concernsIdleHosts(last *pass) bool {
+	diff := diffViews(last.view, p.view)
+	return !p.sharesInputs(last) || len(diff.pools) > 0 || len(diff.revisions) > 0
 }
 
 func sameResult(a, b *hostview.FleetResult) bool { return a != nil && *a == *b }

@@ -26,6 +26,8 @@ type World struct {
 	ServerVersion string
 	// Unsettled is true while an entry has no WindowsHost yet. It may be a leaving host's new address.
 	Unsettled bool
+	// Settled counts the hosts that Hosts and Nodes leave out. It is nil if they hold all.
+	Settled Settled
 }
 
 // Result is the outcome of one pass.
@@ -36,6 +38,12 @@ type Result struct {
 	Pools map[string]v1alpha1.PoolStatus
 	// Wake is when time alone changes the result; zero for never.
 	Wake time.Time
+
+	// Settled and SettledHosts, which is by Node name, are what later passes may leave out. Only a pass over all hosts fills them.
+	Settled      Settled
+	SettledHosts map[string]string
+	// NeedsAllHosts is true if the result is void, since it concerns a host that was left out.
+	NeedsAllHosts bool
 }
 
 type member struct {
@@ -69,7 +77,7 @@ func Evaluate(w World) Result {
 	}
 	var all []*pool
 	for name, target := range w.Pools {
-		all = append(all, newPool(w.Now, target, byPool[name], orphaned[name]))
+		all = append(all, newPool(w.Now, target, byPool[name], w.Settled[name], orphaned[name]))
 	}
 	guardRemovals(w.Now, all)
 	noteUnlistedNodes(w, members, all)
@@ -81,6 +89,12 @@ func Evaluate(w World) Result {
 		if !p.wake.IsZero() && (j.Wake.IsZero() || p.wake.Before(j.Wake)) {
 			j.Wake = p.wake
 		}
+		j.NeedsAllHosts = j.NeedsAllHosts || p.outgrewSettled()
+	}
+	if w.Settled == nil {
+		j.Settled, j.SettledHosts = findSettled(w, members, all)
+	} else if slices.ContainsFunc(members, member.aboutToTakeName) {
+		j.NeedsAllHosts = true
 	}
 	return j
 }

@@ -3,6 +3,9 @@ package fleet
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
@@ -14,12 +17,13 @@ func (p *pool) failed(m member) bool {
 func (p *pool) evaluateHalt() {
 	var failed []member
 	running := map[string]int{}
+	p.canaryPassed = p.settled.upgraded > 0
 	for _, m := range p.members {
 		if p.failed(m) {
 			failed = append(failed, m)
 		}
 		running[m.Status.Revision]++
-		if at := m.Status.UpgradedAt; at != nil && m.Status.Revision == p.status.Revision && !at.Before(p.status.RevisionSince) {
+		if upgradedTo(&m.Status, p.status.Revision, p.status.RevisionSince) {
 			p.canaryPassed = true
 		}
 	}
@@ -39,6 +43,10 @@ func (p *pool) evaluateHalt() {
 		m.Halted = p.halt.Found() && !p.failed(m)
 		m.JoinRevision = join
 	}
+}
+
+func upgradedTo(s *v1alpha1.HostStatus, revision string, since *metav1.Time) bool {
+	return s.UpgradedAt != nil && s.Revision == revision && !s.UpgradedAt.Before(since)
 }
 
 // haltFor finds nothing while the pool tolerates these failures.

@@ -37,7 +37,7 @@ func machineOf(m member) machine {
 func identify(w World, members []member) {
 	r := register{
 		world: w, byID: map[string]member{}, byMachine: map[machine]member{}, byNodeName: map[string]member{},
-		nodeByID: map[string]*corev1.Node{}, nodeByEntry: map[string]*corev1.Node{},
+		nodeByID: map[string]*corev1.Node{}, nodeByEntry: map[string]*corev1.Node{}, accepted: w.Settled.total(),
 	}
 	for _, n := range w.Nodes {
 		if id := n.Labels[v1alpha1.NodeLabelHostID]; id != "" {

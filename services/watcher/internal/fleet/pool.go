@@ -19,6 +19,8 @@ type pool struct {
 	target  *pools.Target
 	spec    *v1alpha1.PoolSpec
 	members []member
+	// settled counts the hosts that members leaves out.
+	settled settledPool
 	status  v1alpha1.PoolStatus
 	wake    time.Time
 
@@ -47,9 +49,10 @@ type pool struct {
 	unlisted reason.Finding
 }
 
-func newPool(now time.Time, target *pools.Target, members []member, orphaned []string) *pool {
+func newPool(now time.Time, target *pools.Target, members []member, settled settledPool, orphaned []string) *pool {
 	p := &pool{now: now, target: target, spec: &target.Pool.Spec, members: members, status: *target.Pool.Status.DeepCopy(), down: orphaned}
-	p.joined = countJoined(members)
+	p.settled = settled
+	p.joined = countJoined(members) + settled.hosts
 	p.leaving = leavingMembers(members)
 	p.approved = approvedMembers(p.status.Removals, members)
 	p.budget = maxUnavailable(p.spec, p.joined)
@@ -79,8 +82,10 @@ func countJoined(members []member) int {
 
 func (p *pool) summarize(serverVersion string) {
 	s := &p.status
-	s.ObservedGeneration, s.Hosts, s.Updated = p.target.Pool.Generation, 0, 0
-	ready, behind, stale := 0, 0, 0
+	s.ObservedGeneration = p.target.Pool.Generation
+	s.Hosts = int32(p.settled.hosts)
+	s.Updated = s.Hosts
+	ready, behind, stale := p.settled.hosts, 0, 0
 	for _, m := range p.members {
 		if m.Status.Phase == v1alpha1.PhaseDuplicate {
 			continue

@@ -73,6 +73,22 @@ func (st *Store) Sync(o Objects) (*View, map[string]Write) {
 	return view, writes
 }
 
+// UpToDate reports whether Sync would plan no pool and drop no catalog. It would then read no host, and only Linux nodes.
+func (st *Store) UpToDate(o Objects) bool {
+	st.readCatalogs(o.Secrets)
+	for pool := range st.catalogs {
+		if o.Pools[pool] == nil {
+			return false
+		}
+	}
+	for name, pool := range o.Pools {
+		if st.planned[name].key != dependencies(pool, o) {
+			return false
+		}
+	}
+	return reflect.DeepEqual(o.withNodeNetworks().Cluster, st.cluster)
+}
+
 func (st *Store) readCatalogs(secrets map[string]*corev1.Secret) {
 	if st.catalogs == nil {
 		st.catalogs = map[string]stored{}
