@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -64,6 +65,7 @@ func (g *rig) storeCopy(ctx context.Context, name string, host *v1alpha1.Windows
 	host.Status = status
 	node.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: node.Labels, Annotations: node.Annotations}
 	node.Labels[v1alpha1.NodeLabelHostID] = name
+	node.Labels[v1alpha1.NodeLabelEntry] = fmt.Sprintf("%.20x", sha256.Sum256([]byte(name))) // Or the watcher must write each Node.
 	return errors.Join(g.Client.Status().Update(ctx, host), g.Client.Create(ctx, node))
 }
 
