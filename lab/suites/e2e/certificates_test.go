@@ -1,16 +1,20 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"testing"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/lab"
 	"github.com/casement-project/casement/lab/labtest"
 )
@@ -75,6 +79,30 @@ func TestAServingCertificateNamesOnlyItsOwnHost(t *testing.T) {
 			t.Errorf("a request for %s is not left pending: %v", what, conditions)
 		}
 	}
+}
+
+func TestAnotherApproversDenialShowsOnTheHostUntilACertificateIsIssued(t *testing.T) {
+	e := labtest.Shared(t)
+	h := e.Join(1)[0]
+	e.Eventually("a serving certificate", func() error { return checkIssuedByApprover(e, h.Name, certificatesv1.KubeletServingSignerName) })
+	asNode := rest.CopyConfig(e.Cluster.REST)
+	asNode.Impersonate = rest.ImpersonationConfig{UserName: "system:node:" + h.Name, Groups: []string{"system:nodes"}}
+
+	// Creation times are in whole seconds, so a request may not count as later than the first certificate.
+	address := net.ParseIP(e.NewAddress())
+	e.Eventually("the denial on the host", func() error {
+		if s := e.WindowsHost(h).Status; s.Reason == reason.CertificateNotIssued && strings.Contains(s.Message, "(Rival)") {
+			return nil
+		}
+		request := submit(e, asNode, servingRequest(e, h.Name, h.Name, address))
+		request.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{
+			{Type: certificatesv1.CertificateDenied, Status: corev1.ConditionTrue, Reason: "Rival"},
+		}
+		e.Must(e.Client.SubResource("approval").Update(e.Ctx, request))
+		return errors.New("the host does not show it")
+	})
+	awaitDecision(e, submit(e, asNode, servingRequest(e, h.Name, h.Name, net.ParseIP(h.Address))))
+	e.WaitFor(h, "no reason", func(record *v1alpha1.WindowsHost) bool { return record.Status.Reason == "" })
 }
 
 func TestALinuxNodesRequestsAreLeftAlone(t *testing.T) {

@@ -5,11 +5,13 @@ import (
 	"maps"
 	"slices"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/services/watcher/internal/fleet"
 	"github.com/casement-project/casement/services/watcher/internal/jointoken"
 )
@@ -64,6 +66,19 @@ func (c *Controller) LeaseChanged(before, after *coordinationv1.Lease) {
 // AttachmentChanged is for a VolumeAttachment.
 func (c *Controller) AttachmentChanged(before, after *storagev1.VolumeAttachment) {
 	c.wakeHosts(c.index.hostsOfNode(cmp.Or(after, before).Spec.NodeName, true))
+}
+
+// CertificateRequestChanged wakes no host for a join token's request: the Register step looks at that when its time is up.
+func (c *Controller) CertificateRequestChanged(before, after *certificatesv1.CertificateSigningRequest) {
+	if node := c.requests.Record(before, after); node != "" {
+		c.wakeHosts(c.index.hostsOfNode(node, false))
+	}
+}
+
+// servingRequestAnswered is for the watcher's answer to csr-approver.
+func (c *Controller) servingRequestAnswered(h *v1alpha1.WindowsHost, objection reason.Finding) {
+	c.requests.Answered(h.Status.NodeName, objection)
+	c.WakeHost(h.Name)
 }
 
 // PoolChanged is for a WindowsPool.

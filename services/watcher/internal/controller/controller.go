@@ -23,6 +23,7 @@ import (
 	"github.com/casement-project/casement/internal/plan"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
+	"github.com/casement-project/casement/services/watcher/internal/csrwatch"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
 	"github.com/casement-project/casement/services/watcher/internal/lifecycle"
 	"github.com/casement-project/casement/services/watcher/internal/metrics"
@@ -135,6 +136,7 @@ type Controller struct {
 	since     time.Time
 	revisions revisions.Store
 	index     index
+	requests  csrwatch.Requests
 	writes    writes
 	changes   changeSet
 

@@ -66,6 +66,7 @@ func (c *Controller) input(p *pass, h *v1alpha1.WindowsHost, result *hostview.Fl
 	if n := result.Node; h.Status.Task != nil && n != nil && n.Spec.Unschedulable {
 		in.Volumes = c.Volumes.ToDetach(n.Name, pods, in.Pods)
 	}
+	in.CertificateFault, in.CertificateFaultChangesAt = c.requests.Fault(&h.Status, in.Now)
 	in.Work, quietAt = c.Memory.Recall(h, in.Now)
 	return in, quietAt
 }

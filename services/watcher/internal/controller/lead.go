@@ -125,7 +125,7 @@ func (l *leader) serve(ctx context.Context) (*jobs.ClaimServer, error) {
 		JoinTokens: &jointoken.Issuer{Client: l.Client, Namespace: l.Namespace, Secrets: c.Secrets},
 	}
 	authorizer := &csrpolicy.Authorizer{
-		Client: l.Client, Hosts: c.Hosts, Nodes: c.Nodes, WantProbe: l.wantProbe,
+		Client: l.Client, Hosts: c.Hosts, Nodes: c.Nodes, WantProbe: l.wantProbe, Answered: c.servingRequestAnswered,
 		Cluster: func() plan.Cluster { return c.View().Cluster },
 	}
 	return claims, errors.Join(claims.Serve(ctx), bus.Serve(ctx, conn, bus.Authorize, bus.Leader, authorizer.Authorize))

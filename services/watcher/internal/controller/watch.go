@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/services/watcher/internal/cache"
+	"github.com/casement-project/casement/services/watcher/internal/csrwatch"
 	"github.com/casement-project/casement/services/watcher/internal/nodepods"
 	"github.com/casement-project/casement/services/watcher/internal/source"
 	"github.com/casement-project/casement/services/watcher/internal/source/configmap"
@@ -48,6 +50,10 @@ func (l *leader) watch(ctx context.Context) error {
 		Changed: c.AttachmentChanged,
 	})
 	volumes := cache.Start(ctx, conn, &corev1.PersistentVolume{}, cache.Options[*corev1.PersistentVolume]{Trim: trimVolume})
+	// Requests only explain faults, so nothing waits for their first list.
+	cache.Start(ctx, conn, &certificatesv1.CertificateSigningRequest{}, cache.Options[*certificatesv1.CertificateSigningRequest]{
+		Trim: csrwatch.Trim, Changed: c.CertificateRequestChanged,
+	})
 	cluster, err := l.Cluster.Track(ctx, l.Log, c.ClusterChanged)
 	if err != nil {
 		return err

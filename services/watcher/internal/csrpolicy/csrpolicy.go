@@ -25,6 +25,8 @@ type Authorizer struct {
 	Cluster func() plan.Cluster
 	// WantProbe has a host probed again.
 	WantProbe func(*v1alpha1.WindowsHost)
+	// Answered is told of each answer about a serving certificate. The finding is zero if there was no objection.
+	Answered func(*v1alpha1.WindowsHost, reason.Finding)
 }
 
 // Authorize says which host is the node in a request, and objects to a token or a name that is not that host's.
@@ -53,6 +55,9 @@ func (a *Authorizer) evaluate(ctx context.Context, request *casementv1.Authorize
 		check = a.spend
 	}
 	objection, err := check(ctx, h, request)
+	if err == nil && len(request.GetDnsNames())+len(request.GetIpAddresses()) > 0 {
+		a.Answered(h, objection)
+	}
 	response := &casementv1.AuthorizeResponse{Host: h.Name}
 	if objection.Found() {
 		response.Objection = &casementv1.Failure{Reason: string(objection.Code), Message: objection.Message}

@@ -59,6 +59,7 @@ type rig struct {
 	node   *corev1.Node
 	hosts  *cachetest.Store[*v1alpha1.WindowsHost]
 	probes int
+	answer reason.Finding
 }
 
 func newRig() *rig {
@@ -80,6 +81,7 @@ func newRig() *rig {
 			return plan.Cluster{APIServer: "https://api.corp.test:6443", Domain: "cluster.local"}
 		},
 		WantProbe: func(*v1alpha1.WindowsHost) { r.probes++ },
+		Answered:  func(_ *v1alpha1.WindowsHost, objection reason.Finding) { r.answer = objection },
 	}
 	return r
 }
@@ -174,5 +176,19 @@ func TestAJoinTokenPaysForOneRequest(t *testing.T) {
 		if authorized(got) != c.want {
 			t.Errorf("%s: got %v", c.name, got)
 		}
+	}
+}
+
+func TestAPublicAddressNeedsTheAnnotationUnlessTheNodeWasAdoptedWithIt(t *testing.T) {
+	r := newRig()
+	if authorized(r.askFor(t, "203.0.113.1")) || !strings.Contains(r.answer.Message, v1alpha1.AnnotationServingNames) {
+		t.Errorf("the answer was %q", r.answer.Message)
+	}
+	r.host.Status.AdoptedAddresses = []string{"203.0.113.1", "192.0.2.2"}
+	if !authorized(r.askFor(t, "203.0.113.1")) || r.answer.Found() {
+		t.Errorf("the adopted address is refused: %q", r.answer.Message)
+	}
+	if authorized(r.askFor(t, "192.0.2.2")) {
+		t.Error("another node's address is allowed")
 	}
 }
