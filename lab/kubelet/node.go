@@ -96,13 +96,13 @@ func setReady(status *corev1.NodeStatus, value corev1.ConditionStatus, reason, m
 	ready.Status, ready.Reason, ready.Message = value, reason, message
 }
 
-// reportStatus writes the Node's status whenever it differs from the truth.
+// reportStatus writes the Node's status once at the start, as a kubelet does, and then whenever it differs from the truth.
 func (k *kubelet) reportStatus(ctx context.Context) {
 	changed := make(chan struct{}, 1)
 	nodes := k.watch(ctx, "nodes", &corev1.Node{}, fields.OneTermEqualSelector("metadata.name", k.nodeName), changed)
 	ticker := time.NewTicker(2 * time.Second) // for the runtime's state
 	defer ticker.Stop()
-	for {
+	for reported := false; ; {
 		select {
 		case <-changed:
 		case <-ticker.C:
@@ -113,13 +113,15 @@ func (k *kubelet) reportStatus(ctx context.Context) {
 			seen := item.(*corev1.Node)
 			node := seen.DeepCopy()
 			k.fillStatus(&node.Status)
-			if equality.Semantic.DeepEqual(node.Status, seen.Status) {
+			if reported && equality.Semantic.DeepEqual(node.Status, seen.Status) {
 				continue
 			}
 			for i := range node.Status.Conditions {
 				node.Status.Conditions[i].LastHeartbeatTime = metav1.Now()
 			}
-			if _, err := k.client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{}); err != nil && !apierrors.IsConflict(err) {
+			_, err := k.client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
+			reported = reported || err == nil
+			if err != nil && !apierrors.IsConflict(err) {
 				k.log.Error("Error updating node status, will retry", "err", err)
 			}
 		}
