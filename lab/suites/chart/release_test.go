@@ -5,6 +5,7 @@ package chart
 import (
 	"path/filepath"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +20,7 @@ import (
 
 // Both charts run today's programs. The upgrade suite runs the release's.
 func TestAnUpgradeFromTheReleasesChartLosesNothing(t *testing.T) {
-	r := newRig(labtest.Own(t, lab.Options{Bare: true}))
+	r := newRig(labtest.Own(t, lab.Options{Bare: true, NodeGracePeriod: time.Hour}))
 	old := filepath.Join(t.TempDir(), "chart.tgz")
 	tree := release.Commit + ":deploy/helm"
 	r.Must(toolchain.Run(r.Ctx, must(lab.Checkout()), nil, "git", "archive", "--output="+old, "--prefix=casement/", tree))

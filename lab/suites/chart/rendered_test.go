@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,7 +16,7 @@ import (
 )
 
 func TestTheRenderedChartCanBeAppliedAndAppliedAgain(t *testing.T) {
-	r := newRig(labtest.Own(t, lab.Options{Bare: true}))
+	r := newRig(labtest.Own(t, lab.Options{Bare: true, NodeGracePeriod: time.Hour}))
 	set(r, "watcher.replicas", 1)
 	rendered := func(args ...string) string { return must(template(r.T, lab.Namespace, append(args, r.settings...)...)) }
 
