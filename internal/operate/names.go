@@ -13,6 +13,9 @@ const (
 	CAKey        = "ca.crt"
 	AddressesKey = "addresses"
 
+	// Lease, in Casement's namespace, is held by the watcher that leads.
+	Lease = "casement-watcher"
+
 	// Audience makes a token good for the admin API and for nothing else.
 	Audience = "casement-admin"
 	// UserHeader carries the name of a person who borrows an account. Nothing proves it.

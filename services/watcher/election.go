@@ -12,14 +12,14 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-)
 
-const leaseName = "casement-watcher"
+	"github.com/casement-project/casement/internal/operate"
+)
 
 func newLease(clientset kubernetes.Interface, namespace string) resourcelock.Interface {
 	pod, _ := os.Hostname() // Only for people to read; the random part makes the identity.
 	return &resourcelock.LeaseLock{
-		LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: leaseName},
+		LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: operate.Lease},
 		Client:     clientset.CoordinationV1(),
 		LockConfig: resourcelock.ResourceLockConfig{Identity: pod + "_" + rand.Text()},
 	}

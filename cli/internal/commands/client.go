@@ -58,10 +58,21 @@ func (g *globals) call(cmd *cobra.Command, a access, use func(context.Context, *
 		return err
 	}
 	defer c.Close()
-	if c.NoWatcher != nil {
-		warn(cmd, "using Kubernetes directly: %v", c.NoWatcher)
+	if news := caveat(c); news != "" {
+		warn(cmd, "%s", news)
 	}
 	return use(cmd.Context(), c)
+}
+
+// caveat is what to know before trusting a connection's answers, or nothing.
+func caveat(c *connect.Client) string {
+	switch {
+	case c.NoWatcher == nil:
+		return c.Stale
+	case c.Stale == "":
+		return "using Kubernetes directly: " + c.NoWatcher.Error()
+	}
+	return fmt.Sprintf("%s; using Kubernetes directly: %v", c.Stale, c.NoWatcher)
 }
 
 func warn(cmd *cobra.Command, format string, args ...any) {

@@ -38,8 +38,8 @@ func (g *globals) persist(cmd *cobra.Command, a access, warn func(string, ...any
 			return err
 		}
 		if err == nil {
-			if c.NoWatcher != nil {
-				say("using Kubernetes directly: " + c.NoWatcher.Error())
+			if news := caveat(c); news != "" {
+				say(news)
 			}
 			err = use(ctx, c)
 			c.Close()

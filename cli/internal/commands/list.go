@@ -43,7 +43,7 @@ HOST is always a WindowsHost's name, its address or its node's name.`,
 			}
 			page := view.NewPage(cmd.OutOrStdout())
 			page.Hosts(hosts, view.Style{Wide: output.name == "wide", Bare: *bare})
-			return page.Print()
+			return printList(page, c, *bare)
 		})
 	}
 	return cmd
@@ -71,10 +71,19 @@ func newPools(g *globals) *cobra.Command {
 			}
 			page := view.NewPage(cmd.OutOrStdout())
 			page.Pools(pools, view.Style{Wide: output.name == "wide", Bare: *bare})
-			return page.Print()
+			return printList(page, c, *bare)
 		})
 	}
 	return cmd
+}
+
+// printList repeats below a table that its status is old, since a long one scrolls the warning away and a file lacks it.
+func printList(page *view.Page, c *connect.Client, bare bool) error {
+	if c.Stale != "" && !bare {
+		page.Blank()
+		page.Field("Not current: ", c.Stale)
+	}
+	return page.Print()
 }
 
 func pickPools(ctx context.Context, c *connect.Client, names []string, labels string) (pools []*v1alpha1.WindowsPool, _ error) {

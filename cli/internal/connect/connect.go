@@ -53,6 +53,8 @@ type Client struct {
 	casementv1.AdminServiceClient
 	// NoWatcher says why the calls go to Kubernetes instead. It is nil when a watcher answers.
 	NoWatcher error
+	// Stale says why hosts' and pools' status may be out of date. It is empty while a watcher leads.
+	Stale string
 	// Close ends the connection and any port-forward.
 	Close func()
 }
@@ -87,6 +89,14 @@ func open(ctx context.Context, o Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	c, err := k.connect(ctx, o, t)
+	if err == nil && o.OrKubernetes {
+		c.Stale = k.staleness(ctx, t.namespace, c.NoWatcher == nil)
+	}
+	return c, err
+}
+
+func (k *cluster) connect(ctx context.Context, o Options, t *target) (_ *Client, err error) {
 	if err = k.locate(ctx, o, t); err == nil {
 		var c *Client
 		if c, err = t.dial(ctx); err == nil {

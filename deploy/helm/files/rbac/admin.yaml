@@ -17,6 +17,11 @@ own:
     resources: [configmaps]
     resourceNames: [casement-admin-ca]
     verbs: [get]
+  # It shows whether status is current.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [casement-watcher]
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
