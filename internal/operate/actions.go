@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -69,7 +70,15 @@ func (s *Service) ActOnPool(ctx context.Context, r *casementv1.ActOnPoolRequest)
 }
 
 func (s *Service) patch(ctx context.Context, before, after client.Object) error {
-	return s.Client.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), client.FieldOwner("casement-admin"))
+	change, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
+	if err != nil {
+		return err
+	}
+	object, err := s.untyped(after, after.GetName())
+	if err != nil {
+		return err
+	}
+	return s.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, change), client.FieldOwner("casement-admin"))
 }
 
 func actionName(action fmt.Stringer, prefix string) string {

@@ -1,12 +1,11 @@
 package operate
 
 import (
-	"encoding/json"
-
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -15,12 +14,8 @@ import (
 
 // Decode turns a message's object back into its resource.
 func Decode[T v1alpha1.WindowsHost | v1alpha1.WindowsPool](object *structpb.Struct) (*T, error) {
-	data, err := json.Marshal(object.AsMap())
-	if err != nil {
-		return nil, err
-	}
 	resource := new(T)
-	return resource, json.Unmarshal(data, resource)
+	return resource, runtime.DefaultUnstructuredConverter.FromUnstructured(object.AsMap(), resource)
 }
 
 func hostMessage(h *v1alpha1.WindowsHost, full bool) (m *casementv1.Host, err error) {
@@ -54,10 +49,10 @@ func poolMessage(p *v1alpha1.WindowsPool, full bool) (m *casementv1.Pool, err er
 func encode(object client.Object, kind string) (*structpb.Struct, error) {
 	object.GetObjectKind().SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
 	object.SetManagedFields(nil)
-	encoded := new(structpb.Struct)
-	data, err := json.Marshal(object)
+	var encoded *structpb.Struct
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 	if err == nil {
-		err = encoded.UnmarshalJSON(data)
+		encoded, err = structpb.NewStruct(fields)
 	}
 	if err != nil {
 		return nil, status.Errorf(codes.Internal, "encode %s %s: %v", kind, object.GetName(), err)

@@ -71,7 +71,7 @@ func (s *Service) page(ctx context.Context, list client.ObjectList, r pageReques
 	if size == 0 || size > maxPageSize {
 		size = maxPageSize
 	}
-	return Status(s.Client.List(ctx, list, selector, client.Limit(size), client.Continue(r.GetPageToken())))
+	return Status(List(ctx, s.Client, list, selector, client.Limit(size), client.Continue(r.GetPageToken())))
 }
 
 func parseSelector(text string) (client.ListOption, error) {
@@ -109,12 +109,12 @@ func (s *Service) FindHost(ctx context.Context, name string) (*v1alpha1.WindowsH
 	}
 	if len(validation.IsDNS1123Subdomain(name)) == 0 {
 		h := new(v1alpha1.WindowsHost)
-		if err := s.Client.Get(ctx, client.ObjectKey{Name: name}, h); !apierrors.IsNotFound(err) {
+		if err := s.get(ctx, name, h); !apierrors.IsNotFound(err) {
 			return h, Status(err)
 		}
 	}
 	var list v1alpha1.WindowsHostList
-	if err := s.Client.List(ctx, &list); err != nil {
+	if err := List(ctx, s.Client, &list); err != nil {
 		return nil, Status(err)
 	}
 	var found *v1alpha1.WindowsHost
@@ -140,7 +140,7 @@ func (s *Service) FindPool(ctx context.Context, name string) (*v1alpha1.WindowsP
 		return nil, status.Errorf(codes.InvalidArgument, "%q cannot be a pool's name", name)
 	}
 	p := new(v1alpha1.WindowsPool)
-	err := s.Client.Get(ctx, client.ObjectKey{Name: name}, p)
+	err := s.get(ctx, name, p)
 	if apierrors.IsNotFound(err) {
 		return nil, status.Errorf(codes.NotFound, "there is no pool %q", name)
 	}

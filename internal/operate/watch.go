@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,10 +49,15 @@ func (s *Service) watch(ctx context.Context, list client.ObjectList, labels stri
 	if err != nil {
 		return err
 	}
-	if err := s.Client.List(ctx, list, selector); err != nil {
+	if err := List(ctx, s.Client, list, selector); err != nil {
 		return err
 	}
-	w, err := s.Client.Watch(ctx, list, selector, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	untyped, err := untypedList(s.Client, list)
+	if err != nil {
+		return err
+	}
+	since := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}}
+	w, err := s.Client.Watch(ctx, untyped, selector, since)
 	if err != nil {
 		return err
 	}
@@ -62,13 +68,21 @@ func (s *Service) watch(ctx context.Context, list client.ObjectList, labels stri
 	if err := synced(); err != nil {
 		return err
 	}
+	return relay(w, changed)
+}
+
+func relay(w watch.Interface, changed func(runtime.Object, bool) error) error {
 	for event := range w.ResultChan() {
 		switch event.Type {
 		case watch.Bookmark:
 		case watch.Error:
 			return apierrors.FromObject(event.Object)
 		default:
-			if err := changed(event.Object, event.Type == watch.Deleted); err != nil {
+			object, err := typed(event.Object.(*unstructured.Unstructured))
+			if err != nil {
+				return err
+			}
+			if err := changed(object, event.Type == watch.Deleted); err != nil {
 				return err
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/operate"
 	"github.com/casement-project/casement/internal/podcheck"
 )
 
@@ -99,7 +100,7 @@ func (r *run) sortedResults() []Result {
 func (r *run) findTargets(ctx context.Context) ([]target, error) {
 	var pools v1alpha1.WindowsPoolList
 	var nodes corev1.NodeList
-	if err := cmp.Or(r.client.List(ctx, &pools), r.client.List(ctx, &nodes)); err != nil {
+	if err := cmp.Or(operate.List(ctx, r.client, &pools), r.client.List(ctx, &nodes)); err != nil {
 		return nil, err
 	}
 	var targets []target

@@ -37,10 +37,13 @@ func (s *server) snapshot(ctx context.Context) (*snapshot, error) {
 		nodes    corev1.NodeList
 		secrets  corev1.SecretList
 	)
-	for _, list := range []client.ObjectList{&hosts, &poolList, &nodes} {
-		if err := s.Client.List(ctx, list); err != nil {
+	for _, list := range []client.ObjectList{&hosts, &poolList} {
+		if err := operate.List(ctx, s.Client, list); err != nil {
 			return nil, operate.Status(err)
 		}
+	}
+	if err := s.Client.List(ctx, &nodes); err != nil {
+		return nil, operate.Status(err)
 	}
 	if err := s.Client.List(ctx, &secrets, client.InNamespace(s.options.Namespace)); err != nil {
 		return nil, operate.Status(err)
