@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -60,7 +62,7 @@ func (r release) download(given *v1alpha1.Download, defaultVersion, mirror strin
 	if d.URL != "" {
 		return d
 	}
-	d.Version = cmp.Or(d.Version, defaultVersion)
+	d.Version = releaseVersion(cmp.Or(d.Version, defaultVersion))
 	base := "https://"
 	if mirror != "" {
 		base = strings.TrimSuffix(mirror, "/") + "/"
@@ -79,11 +81,24 @@ func (r release) pinned(given *v1alpha1.Download, defaultVersion, sha256, mirror
 	if given != nil {
 		d = *given
 	}
-	isDefault := d.Version == "" || strings.TrimPrefix(d.Version, "v") == defaultVersion
+	isDefault := d.Version == "" || strings.TrimPrefix(releaseVersion(d.Version), "v") == defaultVersion
 	if isDefault && d.URL == "" && d.SHA256 == "" && d.SHA256URL == "" {
 		d.SHA256 = sha256
 	}
 	return r.download(&d, defaultVersion, mirror)
+}
+
+var published = regexp.MustCompile(`^v?[0-9]+\.[0-9]+\.[0-9]+(-(alpha|beta|rc)\.?[0-9]+)?`)
+
+// releaseVersion drops a distribution's suffix, and keeps a pre-release's, which its project does publish.
+func releaseVersion(given string) string { return cmp.Or(published.FindString(given), given) }
+
+// namesNoRelease reports whether a version's suffix once went into an official URL. A mirror may have had such a file.
+func namesNoRelease(p v1alpha1.Payload) bool {
+	downloads := []*v1alpha1.Download{p.Kubelet, p.Containerd, p.Exporter, p.KubeProxy, p.Flanneld, p.CNIPlugins}
+	return p.Mirror == "" && slices.ContainsFunc(downloads, func(d *v1alpha1.Download) bool {
+		return d != nil && d.URL == "" && releaseVersion(d.Version) != d.Version
+	})
 }
 
 // OfficialVersion drops a distribution's suffix: v1.34.3-eks-1 has the kubelet v1.34.3.

@@ -77,6 +77,9 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 	if !in.Exporter {
 		in.Payload.Exporter = nil
 	}
+	if namesNoRelease(in.Payload) {
+		in.Corrections = append(in.Corrections, "version-suffix")
+	}
 	in.takeNetwork(cluster)
 	in.takeOpenShift(spec, cluster)
 	return in, nil
