@@ -10,7 +10,7 @@ import (
 // The limits of one file of manifests. Parsing takes a few hundred bytes for each value, so a limit on size is not enough.
 const (
 	MaxManifestBytes = 16 << 20
-	maxValues        = 500_000
+	maxValues        = 250_000
 	maxDocuments     = 20_000
 	// maxResourceValues bounds one host or pool, since the schema's validator compares each fault with every other.
 	maxResourceValues = 25_000

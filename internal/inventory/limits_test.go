@@ -33,7 +33,7 @@ func TestAFilePastALimitIsRefusedCheaply(t *testing.T) {
 		"aliases in a second value": {"a: b\n...\n" + repeated("!!binary "+long, 1000), "more follows"},
 		"an alias of itself":        {"a: &a [*a]", "contains itself"},
 		"flat":                      {strings.Repeat("- a\n", 15<<20), "over 16 MiB"},
-		"dense":                     {"[" + strings.Repeat("a,", 7<<20) + "]", "over 500000 values"},
+		"dense":                     {"[" + strings.Repeat("a,", 7<<20) + "]", "over 250000 values"},
 		"many documents":            {strings.Repeat("a\n---\n", 100_000), "over 20000 documents"},
 		"many JSON objects":         {strings.Repeat("{}", 100_000), "over 20000 documents"},
 		"Lists in Lists":            {lists, "nested more than 3 deep"},
