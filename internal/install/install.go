@@ -63,8 +63,8 @@ func CRDs(ctx context.Context, c client.Client) error {
 	}
 	var last error
 	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		if last = c.List(ctx, &v1alpha1.WindowsHostList{}, client.Limit(1)); last == nil {
-			last = c.List(ctx, &v1alpha1.WindowsPoolList{}, client.Limit(1))
+		if last = served(ctx, c, "WindowsHostList"); last == nil {
+			last = served(ctx, c, "WindowsPoolList")
 		}
 		return last == nil, nil
 	})
@@ -72,6 +72,13 @@ func CRDs(ctx context.Context, c client.Client) error {
 		return fmt.Errorf("wait for the CRDs: %w", last)
 	}
 	return nil
+}
+
+// served lists with no type, so that a stored object that does not decode cannot fail an upgrade.
+func served(ctx context.Context, c client.Client, listKind string) error {
+	list := new(unstructured.UnstructuredList)
+	list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(listKind))
+	return c.List(ctx, list, client.Limit(1))
 }
 
 // applyCRD leaves no field in our name, so that whoever applies the chart's next CRDs meets no conflict.

@@ -7,7 +7,7 @@ cluster:
     verbs: [get, list, watch, patch]
   - apiGroups: [casement.dev]
     resources: [windowshosts/status, windowspools/status]
-    verbs: [update]
+    verbs: [update, patch]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch, delete]
