@@ -174,6 +174,7 @@ type Facts struct {
 	Healthy            bool              `json:"healthy,omitempty"`
 	HealthMessage      string            `json:"healthMessage,omitempty"`
 	KubeletStarted     *metav1.MicroTime `json:"kubeletStarted,omitempty"`
+	CertificateIssued  *metav1.Time      `json:"certificateIssued,omitempty"`
 	CertificateExpires *metav1.Time      `json:"certificateExpires,omitempty"`
 	RepairCount        int64             `json:"repairCount,omitempty"`
 	// Repairs are the last few that the agent made.

@@ -97,6 +97,10 @@ func (in *Facts) DeepCopyInto(out *Facts) {
 		in, out := &in.KubeletStarted, &out.KubeletStarted
 		*out = (*in).DeepCopy()
 	}
+	if in.CertificateIssued != nil {
+		in, out := &in.CertificateIssued, &out.CertificateIssued
+		*out = (*in).DeepCopy()
+	}
 	if in.CertificateExpires != nil {
 		in, out := &in.CertificateExpires, &out.CertificateExpires
 		*out = (*in).DeepCopy()

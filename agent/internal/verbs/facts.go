@@ -87,6 +87,7 @@ func (c *call) addPlanFacts(facts *casementv1.Facts, plan *casementv1.Plan) {
 		facts.KubeletStarted = timestamppb.New(run.Started)
 	}
 	if certificate := c.applier.ClientCertificate(kubelet); certificate != nil {
+		facts.ClientCertificateIssued = timestamppb.New(certificate.NotBefore)
 		facts.ClientCertificateExpires = timestamppb.New(certificate.NotAfter)
 	}
 }

@@ -305,6 +305,10 @@ spec:
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
+                  certificateIssued:
+                    format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
+                    type: string
                   cloned:
                     description: Cloned is true when the stored identity was made
                       on another machine.

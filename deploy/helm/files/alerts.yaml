@@ -54,16 +54,18 @@ groups:
           summary: 'Host {{ $labels.host }} answers with another SSH host key'
           description: 'Nothing is sent to it. Compare the fingerprint on its console, then run `casement trust {{ $labels.host }}`.'
           runbook_url: https://github.com/casement-project/casement/blob/main/docs/operations.md#casementhostkeychanged
+      # A kubelet renews with a tenth or more of the lifetime left.
       # What is known of an unreachable host's certificate may be out of date.
       - alert: CasementKubeletCertificateExpiring
         expr: |
-          max by (host, pool) (casement_host_certificate_expiry_timestamp_seconds) - time() < 48 * 3600
+          max by (host, pool) (casement_host_certificate_expiry_timestamp_seconds) - time()
+            < 0.05 * max by (host, pool) (casement_host_certificate_lifetime_seconds)
             unless on (host) (casement_host_unreachable_seconds or casement_host_phase_seconds{phase=~"Maintenance|Removing"})
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: 'The kubelet certificate of {{ $labels.host }} has less than two days left'
+          summary: 'The kubelet certificate of {{ $labels.host }} is overdue for renewal'
           description: 'Check that csr-approver runs, then read `casement logs {{ $labels.host }} kubelet`.'
           runbook_url: https://github.com/casement-project/casement/blob/main/docs/operations.md#casementkubeletcertificateexpiring
       - alert: CasementDrainBlocked

@@ -61,7 +61,9 @@ func (s series) unreachable(phase, reason string) series {
 	return s.with(fmt.Sprintf(`casement_host_unreachable_seconds{host="h",pool="p",phase=%q,reason=%q}`, phase, reason), aging)
 }
 
-func (s series) certificate(hours int) series {
+// certificate has this many hours left at minute 0.
+func (s series) certificate(hours, lifetime int) series {
+	s.with(`casement_host_certificate_lifetime_seconds{host="h",pool="p"}`, fmt.Sprintf("%d+0x200", lifetime*3600))
 	return s.with(`casement_host_certificate_expiry_timestamp_seconds{host="h",pool="p"}`, fmt.Sprintf("%d+0x200", hours*3600))
 }
 
@@ -89,14 +91,14 @@ var scenarios = map[string][]scenario{
 		{name: "a host waits for a slot", series: host("Ready", "AwaitingSlot", "waiting")},
 		{name: "a host waits for the canary", series: host("Ready", "AwaitingCanary", "waiting")},
 		{name: "a removal waits for a slot", series: host("Removing", "AwaitingSlot", "waiting")},
-		{name: "a host is patched, and is off", series: host("Maintenance", "InMaintenance", "waiting").unreachable("Maintenance", "Unreachable").certificate(1)},
+		{name: "a host is patched, and is off", series: host("Maintenance", "InMaintenance", "waiting").unreachable("Maintenance", "Unreachable").certificate(1, 720)},
 	},
 	"CasementNodeNotReady": {
 		{"a node is down", host("NotReady", "NodeNotReady", "stuck"), 6, named + `,node="n"` + critical},
 		{name: "a node serves", series: host("Ready", "", "")},
 	},
 	"CasementHostUnreachable": {
-		{"a serving host drops SSH", host("Ready", "Unreachable", "stuck").unreachable("Ready", "Unreachable").certificate(1), 16, named + `,reason="Unreachable"` + warning},
+		{"a serving host drops SSH", host("Ready", "Unreachable", "stuck").unreachable("Ready", "Unreachable").certificate(1, 720), 16, named + `,reason="Unreachable"` + warning},
 		{name: "SSH is back in ten minutes", series: series{`casement_host_unreachable_seconds{host="h",pool="p",phase="Ready",reason="Unreachable"}`: "0+60x10 stale"}},
 	},
 	"CasementHostKeyChanged": {
@@ -104,8 +106,10 @@ var scenarios = map[string][]scenario{
 		{name: "the host is in maintenance", series: host("Maintenance", "InMaintenance", "waiting").unreachable("Maintenance", "HostKeyChanged")},
 	},
 	"CasementKubeletCertificateExpiring": {
-		{"two days are left", host("Ready", "", "").certificate(49), 76, named + warning},
-		{name: "three days are left", series: host("Ready", "", "").certificate(72)},
+		{"36 hours of 30 days are left", host("Ready", "", "").certificate(37, 720), 76, named + warning},
+		{"72 minutes of a day are left", host("Ready", "", "").certificate(2, 24), 64, named + warning},
+		{name: "three days of 30 are left", series: host("Ready", "", "").certificate(72, 720)},
+		{name: "a new OpenShift cluster signs for a day", series: host("Ready", "", "").certificate(6, 24)},
 	},
 	"CasementDrainBlocked": {
 		{"a budget holds an upgrade back", host("Ready", "DrainBlocked", "stuck"), 16, named + warning},

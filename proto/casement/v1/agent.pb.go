@@ -837,9 +837,11 @@ type Facts struct {
 	// The state is damaged or gone, or has been rebuilt and no plan has been activated since.
 	StateLost bool `protobuf:"varint,29,opt,name=state_lost,json=stateLost,proto3" json:"state_lost,omitempty"`
 	// A drive that the active plan uses and that has next to no free space, such as "D:".
-	FullDrive     string `protobuf:"bytes,30,opt,name=full_drive,json=fullDrive,proto3" json:"full_drive,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	FullDrive string `protobuf:"bytes,30,opt,name=full_drive,json=fullDrive,proto3" json:"full_drive,omitempty"`
+	// When the kubelet's client certificate became valid.
+	ClientCertificateIssued *timestamppb.Timestamp `protobuf:"bytes,31,opt,name=client_certificate_issued,json=clientCertificateIssued,proto3" json:"client_certificate_issued,omitempty"`
+	unknownFields           protoimpl.UnknownFields
+	sizeCache               protoimpl.SizeCache
 }
 
 func (x *Facts) Reset() {
@@ -1082,6 +1084,13 @@ func (x *Facts) GetFullDrive() string {
 	return ""
 }
 
+func (x *Facts) GetClientCertificateIssued() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ClientCertificateIssued
+	}
+	return nil
+}
+
 // CheckResults answers Checks.
 type CheckResults struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1265,7 +1274,7 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\rlog_truncated\x18\x06 \x01(\bR\flogTruncated\";\n" +
 	"\aFailure\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xed\b\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xc5\t\n" +
 	"\x05Facts\x12\x1a\n" +
 	"\bhostname\x18\x01 \x01(\tR\bhostname\x12\x1d\n" +
 	"\n" +
@@ -1301,7 +1310,8 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"state_lost\x18\x1d \x01(\bR\tstateLost\x12\x1d\n" +
 	"\n" +
-	"full_drive\x18\x1e \x01(\tR\tfullDrive\"\xad\x03\n" +
+	"full_drive\x18\x1e \x01(\tR\tfullDrive\x12V\n" +
+	"\x19client_certificate_issued\x18\x1f \x01(\v2\x1a.google.protobuf.TimestampR\x17clientCertificateIssued\"\xad\x03\n" +
 	"\fCheckResults\x12\x1d\n" +
 	"\n" +
 	"free_bytes\x18\x01 \x01(\x04R\tfreeBytes\x12&\n" +
@@ -1379,11 +1389,12 @@ var file_casement_v1_agent_proto_depIdxs = []int32{
 	13, // 12: casement.v1.Facts.client_certificate_expires:type_name -> google.protobuf.Timestamp
 	11, // 13: casement.v1.Facts.checks:type_name -> casement.v1.CheckResults
 	13, // 14: casement.v1.Facts.booted_at:type_name -> google.protobuf.Timestamp
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	13, // 15: casement.v1.Facts.client_certificate_issued:type_name -> google.protobuf.Timestamp
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_agent_proto_init() }

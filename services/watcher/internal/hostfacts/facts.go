@@ -77,6 +77,9 @@ func From(o *casementv1.Outcome) *v1alpha1.Facts {
 	if t := from.GetBootedAt(); t.IsValid() {
 		f.BootedAt = new(metav1.NewTime(t.AsTime().Truncate(time.Second)))
 	}
+	if t := from.GetClientCertificateIssued(); t.IsValid() {
+		f.CertificateIssued = new(metav1.NewTime(t.AsTime().Truncate(time.Second)))
+	}
 	if t := from.GetClientCertificateExpires(); t.IsValid() {
 		f.CertificateExpires = new(metav1.NewTime(t.AsTime().Truncate(time.Second)))
 	}

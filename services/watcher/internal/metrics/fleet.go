@@ -11,13 +11,14 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/jobs"
 )
 
-// A settled host has two series: its phase and its certificate. The others exist only while they have something to say.
+// A settled host has three series: its phase and two for its certificate. The others exist only while they have something to say.
 var (
 	hostPhase       = describe("host_phase_seconds", "Time that the host has been in its phase.", "host", "pool", "site", "node", "phase")
 	hostReason      = describe("host_reason_seconds", "Time that the host has had a reason of this class.", "host", "pool", "phase", "reason", "class")
 	hostStep        = describe("host_step_seconds", "Time that the host has been at its task's step.", "host", "pool", "task", "step")
 	hostUnreachable = describe("host_unreachable_seconds", "Time that the host has been out of reach over SSH.", "host", "pool", "phase", "reason")
 	hostCertificate = describe("host_certificate_expiry_timestamp_seconds", "When the kubelet's client certificate expires.", "host", "pool")
+	hostLifetime    = describe("host_certificate_lifetime_seconds", "How long the kubelet's certificate is valid in all.", "host", "pool")
 
 	poolInfo        = describe("pool_info", "What the pool's hosts should run, and its reason.", "pool", "revision", "kubelet_version", "reason")
 	poolHosts       = describe("pool_hosts", "Hosts of the pool.", "pool")
@@ -56,6 +57,9 @@ func (s scrape) host(h *v1alpha1.WindowsHost) {
 	// A refused machine's certificate is not ours to renew.
 	if f := status.Facts; f != nil && f.CertificateExpires != nil && status.HostID != "" {
 		s.gauge(hostCertificate, float64(f.CertificateExpires.Unix()), h.Name, pool)
+		if f.CertificateIssued != nil {
+			s.gauge(hostLifetime, f.CertificateExpires.Sub(f.CertificateIssued.Time).Seconds(), h.Name, pool)
+		}
 	}
 }
 

@@ -85,17 +85,18 @@ func (r rig) want(prefix string, want map[string]float64) {
 func settled(name string) *v1alpha1.WindowsHost {
 	return &v1alpha1.WindowsHost{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: v1alpha1.HostStatus{
 		Phase: v1alpha1.PhaseReady, Since: ago(90), HostID: "id", NodeName: "node-" + name,
-		Facts: &v1alpha1.Facts{CertificateExpires: ago(-1000)},
+		Facts: &v1alpha1.Facts{CertificateIssued: ago(500), CertificateExpires: ago(-1000)},
 	}}
 }
 
-func TestASettledHostHasTwoSeriesAndARemovedOneNone(t *testing.T) {
+func TestASettledHostHasThreeSeriesAndARemovedOneNone(t *testing.T) {
 	r := newRig(t)
 	r.show(settled("a"), settled("b"))
 	r.show(settled("a"))
 	r.want("host_", map[string]float64{
 		"phase_seconds a node-a Ready default default":   90,
 		"certificate_expiry_timestamp_seconds a default": 1_800_001_000,
+		"certificate_lifetime_seconds a default":         1500,
 	})
 }
 
