@@ -78,7 +78,7 @@ func hosted(c plan.Cluster, s signs) []Problem {
 	case strings.Contains(c.Version, "-eks-"):
 		return certain("EKS does not support signing client certificates, which a joining kubelet needs")
 	case strings.Contains(c.Version, "-gke."):
-		return certain("GKE gives certificates only to its own VMs and deletes other Nodes, so no host can join")
+		return certain("GKE is not supported: it denies certificates to machines outside its project, and deletes their Nodes")
 	}
 	return nil
 }
