@@ -349,7 +349,10 @@ func (s *HostStatus) InRollout() bool {
 // CountsFailure reports whether the host has a failure that counts against the present rollout.
 func (s *PoolStatus) CountsFailure(host *HostStatus) bool {
 	f := host.Failure
-	return f != nil && host.SkippedRevision == "" && (f.Revision == "" || f.Revision == s.Revision) && !s.ResumedAfter(f)
+	if f == nil || f.WasUnhealthy {
+		return false
+	}
+	return host.SkippedRevision == "" && (f.Revision == "" || f.Revision == s.Revision) && !s.ResumedAfter(f)
 }
 
 // ResumedAfter reports whether an administrator resumed the pool after this failure.

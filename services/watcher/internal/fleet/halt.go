@@ -9,9 +9,9 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
-// failed reports whether the host's failure counts against the present rollout. One that was unhealthy before proves nothing.
+// failed reports whether the host's failure counts against the present rollout.
 func (p *pool) failed(m member) bool {
-	return p.status.CountsFailure(&m.Status) && !m.Status.Failure.WasUnhealthy && !m.MayRemove
+	return p.status.CountsFailure(&m.Status) && !m.MayRemove
 }
 
 func (p *pool) evaluateHalt() {
