@@ -96,7 +96,7 @@ func trimNode(n *corev1.Node) {
 	n.Status = corev1.NodeStatus{
 		Addresses:  n.Status.Addresses,
 		Conditions: slices.Clone(slices.DeleteFunc(n.Status.Conditions, isOther)),
-		NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: n.Status.NodeInfo.KubeletVersion},
+		NodeInfo:   corev1.NodeSystemInfo{KubeletVersion: n.Status.NodeInfo.KubeletVersion, SystemUUID: n.Status.NodeInfo.SystemUUID},
 	}
 }
 
