@@ -189,9 +189,9 @@ func TestAFullDiskShowsOnAnIdleHostUntilThereIsRoom(t *testing.T) {
 	lookAt(e, h)
 	waitMended(e, h)
 
-	// Not even the probe's request fits.
+	// Not even the probe's request fits, and SFTP does not say why a write failed.
 	e.Must(h.Fault(e.Ctx, "disk-full", true))
-	if s := lookAt(e, h).Status; s.Reason != reason.DiskFull {
+	if s := lookAt(e, h).Status; s.Reason != reason.UploadFailed || !strings.Contains(s.Message, "free space") {
 		t.Errorf("with nothing free the host shows %s: %s", s.Reason, s.Message)
 	}
 	e.Must(h.Fault(e.Ctx, "disk-full", false))
