@@ -1,5 +1,5 @@
 // Package chaos strikes Casement with seeded faults while simulated hosts join, upgrade, reboot and leave.
-// It judges from the API server's store and from the hosts; Casement's status counts only as a leftover.
+// It judges from the API server's store and from the hosts; Casement's status counts only as a leftover or a reason.
 // docs/reliability.md describes the method.
 package chaos
 
@@ -53,6 +53,10 @@ func Start(ctx context.Context, options Options) (*Rig, error) {
 		return nil, err
 	}
 	r := &Rig{lab: l, patience: options.Patience}
+	if err := admitUndecodablePools(ctx, l); err != nil {
+		l.Stop()
+		return nil, err
+	}
 	if err := r.rehearse(ctx); err != nil {
 		l.Stop()
 		return nil, fmt.Errorf("the rehearsal, with no fault, failed: %w", err)

@@ -44,9 +44,9 @@ func sharedRig(t *testing.T) *Rig {
 func TestShortSeedsBreakNoRule(t *testing.T) {
 	rig := sharedRig(t)
 	for i, faults := range [][]Kind{
-		{FreezeLeader, CutSSH, CorruptUpload, Junk},
-		{WipeNATS, HangAgent, PowerOff, Uncordon, MovePool},
-		{KillService, StallSSH, FillDisk, WrongName},
+		{FreezeLeader, CutSSH, CorruptUpload, Junk, DamageState, Undecodable},
+		{WipeNATS, HangAgent, PowerOff, Uncordon, MovePool, DeleteBinaries},
+		{KillService, StallSSH, FillDisk, WrongName, SilentHosts, HangWebhook},
 	} {
 		s := script(t, uint64(i+1), MinHosts, faults...)
 		for i := range s.Steps {

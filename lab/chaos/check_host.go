@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/casement-project/casement/agent/simhost"
 	"github.com/casement-project/casement/agent/winpath"
@@ -20,6 +21,7 @@ import (
 // Where Casement keeps things on a host.
 const (
 	home          = `C:\ProgramData\Casement`
+	stateFile     = home + `\state.json`
 	configDir     = home + `\config`
 	logDir        = `C:\var\log`
 	bootstrapFile = `C:\var\lib\kubelet\bootstrap-kubeconfig`
@@ -52,6 +54,8 @@ type host struct {
 	moved atomic.Bool
 	// wantBoots is how often it must have booted, once a reboot is asked for.
 	wantBoots int
+	// silentSince is when it was first seen to be unsettled with no reason.
+	silentSince time.Time
 
 	mu sync.Mutex
 	// workers are those that have changed the host under its lock, in turn.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/casement-project/casement/agent/simhost"
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/lab"
 )
 
@@ -70,6 +71,15 @@ func TestTheCheckerCatchesEachBrokenRule(t *testing.T) {
 	// As if the idle drainer had had one goroutine fewer.
 	rig.idle[role{service: lab.Drainer}]["runtime.main"]--
 	says(tr.checkGoroutines(ctx), "drainer-0 has 1 goroutines in runtime.main")
+
+	// With no watcher, a and b go on showing no reason.
+	must(errors.Join(a.deleteKubelets(), b.damageState(1)))
+	tr.checkReasons(ctx, time.Now())
+	must(tr.report(nil).Err())
+	tr.checkReasons(ctx, time.Now().Add(maxSilence+time.Second))
+	caught(ShowsReason, a.Name+" has lost its kubelet.exe")
+	caught(ShowsReason, b.Name+" has lost its state")
+	must(tr.unexplained(a, &v1alpha1.WindowsHost{Status: v1alpha1.HostStatus{Reason: reason.FilesMissing}}))
 
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: "forgotten"}, Type: v1alpha1.JoinSecretType}
 	must(rig.lab.Client.Create(ctx, secret))

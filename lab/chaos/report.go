@@ -24,6 +24,7 @@ const (
 	WholeFiles   Rule = "no half-written file is ever in use"
 	OwnNames     Rule = "no certificate goes to the wrong host"
 	Settles      Rule = "the fleet settles unaided"
+	ShowsReason  Rule = "a host is settled or shows a reason"
 	NoLeftovers  Rule = "nothing is left over"
 	NoCrashes    Rule = "no service crashes"
 )

@@ -44,12 +44,21 @@ const (
 	Junk          Kind = "junk"
 	Uncordon      Kind = "uncordon"
 	MovePool      Kind = "move-pool"
+
+	SilentHosts    Kind = "silent-hosts"
+	HangWebhook    Kind = "hang-webhook"
+	Undecodable    Kind = "undecodable"
+	DeleteBinaries Kind = "delete-binaries"
+	DamageState    Kind = "damage-state"
 )
 
 // A wide fault holds up every host, so a script has only a few. A narrow one strikes one host or one message.
 var (
 	wide   = []Kind{KillLeader, KillService, FreezeLeader, FreezeService, RestartNATS, WipeNATS, LoseNATS, RestartAPI, RestoreEtcd}
-	narrow = []Kind{CutSSH, StallSSH, HangAgent, PowerOff, FillDisk, CorruptUpload, NodeDown, WrongName, Junk, Uncordon, MovePool}
+	narrow = []Kind{
+		CutSSH, StallSSH, HangAgent, PowerOff, FillDisk, CorruptUpload, NodeDown, WrongName, Junk, Uncordon, MovePool,
+		SilentHosts, HangWebhook, Undecodable, DeleteBinaries, DamageState,
+	}
 )
 
 // Faults lists every fault.
@@ -115,6 +124,10 @@ func NewScript(seed uint64, hosts int, faults []Kind) (Script, error) {
 	// A restore across two upgrades can leave hosts on a revision that no record has, which rightly needs a person.
 	if d.IntN(2) == 0 && !slices.Contains(chosen, RestoreEtcd) {
 		d.add(70, 90, upgrade, 0)
+	}
+	// So does a host that loses its state and its record both.
+	if slices.Contains(chosen, RestoreEtcd) {
+		d.allowed = slices.DeleteFunc(slices.Clone(faults), func(kind Kind) bool { return kind == DamageState })
 	}
 	for _, kind := range d.deal(narrow, hosts*2/3+3) {
 		d.add(0, 90, kind, d.IntN(1000))

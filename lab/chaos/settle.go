@@ -2,8 +2,10 @@ package chaos
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -22,7 +24,7 @@ import (
 // settle waits, and does nothing else, until the fleet is as its owner wants it.
 func (t *trial) settle(ctx context.Context) error {
 	began := time.Now()
-	err := t.await(ctx, Settles, func(ctx context.Context) error {
+	err := t.awaitHosts(ctx, Settles, func(ctx context.Context) error {
 		// The hosts first, since asking them costs the API server nothing.
 		if err := t.checkHosts(); err != nil {
 			return err
@@ -33,7 +35,10 @@ func (t *trial) settle(ctx context.Context) error {
 		return t.lab.CheckAvailable(ctx, t.workload)
 	})
 	if err == nil {
-		err = t.await(ctx, NoLeftovers, t.checkLeftovers)
+		err = t.awaitHosts(ctx, NoLeftovers, t.checkLeftovers)
+	}
+	if err == nil && t.undecodable {
+		err = t.await(ctx, ShowsReason, t.checkUndecodableIsNamed)
 	}
 	t.settled = time.Since(began)
 	t.note("waited %s for the fleet to settle", t.settled.Round(time.Millisecond))
@@ -42,13 +47,33 @@ func (t *trial) settle(ctx context.Context) error {
 
 func (t *trial) checkHosts() error {
 	for _, h := range t.hosts[:t.listed] {
-		check := t.checkRuns
-		if h.left.Load() {
-			check = t.checkClean
-		}
-		if err := check(h); err != nil {
+		if err := t.checkHost(h); err != nil {
 			return fmt.Errorf("%s %w", h.Name, err)
 		}
+	}
+	return nil
+}
+
+func (t *trial) checkHost(h *host) error {
+	if h.left.Load() {
+		return t.checkClean(h)
+	}
+	if err := t.checkRuns(h); err != nil {
+		return err
+	}
+	return h.checkIntact()
+}
+
+// checkIntact finds what a running host would miss at its next boot.
+func (h *host) checkIntact() error {
+	processes, _ := h.Sim.Host().Processes.List()
+	for _, p := range processes {
+		if _, err := os.Stat(h.Path(p.Program)); err != nil && winpath.Base(p.Program) == "kubelet.exe" {
+			return errors.New("has lost its kubelet.exe")
+		}
+	}
+	if data, _ := h.ReadFile(stateFile); !json.Valid(data) {
+		return errors.New("has lost its state")
 	}
 	return nil
 }
@@ -85,7 +110,7 @@ func (t *trial) checkClean(h *host) error {
 	if services, _ := h.Sim.Host().Services.Names(); len(services) > 0 {
 		return fmt.Errorf("has left, but has the services %v", services)
 	}
-	for _, path := range []string{home + `\state.json`, bootstrapFile, pkiDir + `\kubelet-client-current.pem`} {
+	for _, path := range []string{stateFile, bootstrapFile, pkiDir + `\kubelet-client-current.pem`} {
 		if _, err := h.ReadFile(path); err == nil {
 			return fmt.Errorf("has left, but has %s", path)
 		}
@@ -152,16 +177,17 @@ func (t *trial) clear(ctx context.Context) error {
 	if err := t.leave(ctx, t.listed); err != nil {
 		return err
 	}
-	if err := t.await(ctx, Settles, func(context.Context) error { return t.checkHosts() }); err != nil {
+	if err := t.awaitHosts(ctx, Settles, func(context.Context) error { return t.checkHosts() }); err != nil {
 		return err
 	}
-	if err := t.await(ctx, NoLeftovers, t.checkLeftovers); err != nil {
+	if err := t.awaitHosts(ctx, NoLeftovers, t.checkLeftovers); err != nil {
 		return err
 	}
 	// The rest would make each later snapshot and restart slower.
 	err := errors.Join(
 		t.lab.Client.Delete(ctx, &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: t.pool}}),
 		client.IgnoreNotFound(t.lab.Client.Delete(ctx, &v1alpha1.WindowsPool{ObjectMeta: metav1.ObjectMeta{Name: t.otherPool()}})),
+		client.IgnoreNotFound(t.lab.Client.Delete(ctx, t.undecodablePool())),
 		t.lab.Client.DeleteAllOf(ctx, &certificatesv1.CertificateSigningRequest{}),
 		t.lab.Client.DeleteAllOf(ctx, &corev1.Event{}, client.InNamespace(metav1.NamespaceDefault)),
 	)

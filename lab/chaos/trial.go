@@ -39,6 +39,10 @@ type trial struct {
 	backup          *backup
 	restored        bool
 
+	// silent are the machines that never answer. undecodable is true once that pool has been stored.
+	silent      []*lab.Host
+	undecodable bool
+
 	// listing orders the edits of the entries.
 	listing sync.Mutex
 
@@ -85,6 +89,9 @@ func (t *trial) close() {
 	for _, h := range t.hosts {
 		h.Close()
 	}
+	for _, h := range t.silent {
+		h.Close()
+	}
 	if t.follower != nil {
 		t.follower.Stop()
 	}
@@ -95,6 +102,9 @@ func (t *trial) play(ctx context.Context) error {
 	err := t.playSteps(ctx)
 	t.stopFaults()
 	if err != nil {
+		return err
+	}
+	if err := t.endStalls(ctx); err != nil {
 		return err
 	}
 	return t.endMoves(ctx)
@@ -137,6 +147,12 @@ func (t *trial) do(ctx context.Context, s Step) error {
 		return t.takeBackup(ctx)
 	case rest:
 		return t.settle(ctx)
+	}
+	return t.inject(ctx, s)
+}
+
+func (t *trial) inject(ctx context.Context, s Step) error {
+	switch s.Kind {
 	case RestoreEtcd:
 		return t.restore(ctx, s)
 	case RestartAPI:
@@ -152,6 +168,15 @@ func (t *trial) do(ctx context.Context, s Step) error {
 		return t.movePool(ctx, s)
 	case NodeDown:
 		t.takeNodeDown(ctx, s)
+	case SilentHosts:
+		return t.silence(ctx, s)
+	case HangWebhook:
+		return t.hangWebhook(ctx, s)
+	case Undecodable:
+		t.strike(s, "a pool")
+		return t.storeUndecodable(ctx)
+	case DeleteBinaries, DamageState:
+		t.traps.set(t.damageTrap(s))
 	default:
 		t.traps.set(t.trapFor(ctx, s))
 	}
