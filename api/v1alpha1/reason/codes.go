@@ -166,7 +166,9 @@ var catalog = map[Code]entry{
 	Unreachable:       {Stuck, "Check that the host is on and that its firewall allows SSH on every network profile."},
 	ConnectionRefused: {Stuck, "Start the host's sshd service, or correct the port."},
 	ConnectionLost:    {Stuck, "Check the network and the host's sshd log if this goes on."},
-	KeyRefused:        {Stuck, "Check the user name, and that C:\\ProgramData\\ssh\\administrators_authorized_keys holds the public key, is not UTF-16, and is open only to SYSTEM and Administrators. If Windows is not in English, update it: an old sshd passes over that file."},
+	KeyRefused: {Stuck, "Check the user name, and that C:\\ProgramData\\ssh\\administrators_authorized_keys " +
+		"holds the public key, is not UTF-16, and is open only to SYSTEM and Administrators. " +
+		"If Windows is not in English, update it: an old sshd passes over that file."},
 	LoginReset:        {Stuck, "Use a local administrator account, or repair the host's link to its domain."},
 	ShellNoise:        {Stuck, "Stop the SSH user's shell profile from printing text."},
 	HostKeyChanged:    {Stuck, "Compare the fingerprint on the host's console, then run `casement trust HOST`."},
