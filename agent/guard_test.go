@@ -107,11 +107,11 @@ func TestOrdinaryUserCanOnlyProbe(t *testing.T) {
 
 func TestANewerStateIsNeitherReadNorRebuilt(t *testing.T) {
 	onRig(t, func(r *rig) {
-		const content = `{"format": 2, "hostID": []}`
+		const content = `{"format": 3, "hostID": []}`
 		r.write(statePath, content)
 		request := r.rebuildRequest(r.plan("one", "runtime 1", "daemon 1"))
 		for _, verb := range []string{"probe", "stage", "remove"} {
-			r.wantIn(r.fails(verb, request, reason.AgentFailed).GetFailure().GetMessage(), "has format 2")
+			r.wantIn(r.fails(verb, request, reason.AgentFailed).GetFailure().GetMessage(), "has format 3")
 		}
 		equal(r, "state", r.read(statePath), content)
 	})

@@ -38,14 +38,14 @@ func TestAStoredPlanFromANewerReleaseIsLeftAlone(t *testing.T) {
 	onRig(t, func(r *rig) {
 		plan := r.join()
 		const path = home + `\state.json`
-		r.write(path, strings.Replace(r.read(path), `"revision":`, `"registryValues": [{}], "revision":`, 1))
+		r.write(path, strings.Replace(r.read(path), `"revision":`, `"scheduledTasks": [{}], "revision":`, 1))
 		changes := r.changesDuring(func() {
 			result := r.fails("activate", &pb.AgentRequest{Plan: plan}, reason.AgentFailed)
 			r.wantIn(result.GetFailure().GetMessage(), "use the newer Casement")
 		})
 		equal(r, "changes", changes, nil)
 		time.Sleep(time.Minute)
-		r.wantIn(r.read(path), "registryValues")
+		r.wantIn(r.read(path), "scheduledTasks")
 		r.wantEvents()
 	})
 }

@@ -57,8 +57,16 @@ func (a *Applier) ResidentBinary() (string, error) {
 	return "", err
 }
 
-// EnsureResident has the resident agent run the newest binary.
+// EnsureResident has the resident agent run the newest binary. No earlier agent reads the state after that.
 func (a *Applier) EnsureResident(ctx context.Context) error {
+	if err := a.replaceResident(ctx); err != nil {
+		return err
+	}
+	a.State.Migrate()
+	return a.Save()
+}
+
+func (a *Applier) replaceResident(ctx context.Context) error {
 	if binary, err := a.ResidentBinary(); err != nil || winpath.Equal(binary, a.State.Agent) {
 		return err
 	}

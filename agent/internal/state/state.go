@@ -15,9 +15,6 @@ import (
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
 
-// Format is the version of the stored form.
-const Format = 1
-
 // Where the agent lives, whatever the data root.
 const (
 	Home     = `C:\ProgramData\Casement`
@@ -88,6 +85,11 @@ type Journal struct {
 	// SharedNetworks are somebody else's HNS networks on which kube-proxy makes objects, each with its owner's endpoint.
 	SharedNetworks map[string]string `json:"sharedNetworks,omitempty"`
 	Routes         []string          `json:"routes,omitempty"`
+
+	HostFiles      []*HostFile      `json:"hostFiles,omitempty"`
+	RegistryValues []*RegistryValue `json:"registryValues,omitempty"`
+	// RegistryKeys are those that the agent made for its values, parents first.
+	RegistryKeys []string `json:"registryKeys,omitempty"`
 }
 
 // Folder is a directory that the agent made or uses.
@@ -181,7 +183,9 @@ func Planted(d disk.Disk) (bool, error) {
 
 // Save writes the state if it has changed.
 func (s *State) Save(d disk.Disk) error {
-	s.Format = Format
+	if s.Format == 0 || s.needsFormat2() {
+		s.Migrate()
+	}
 	rest, err := s.withoutPlan()
 	if err != nil || bytes.Equal(rest, s.saved) && s.Plan == s.savedPlan {
 		return err
