@@ -229,6 +229,7 @@ const (
 	StepWait      Step = "Wait"
 	StepStage     Step = "Stage"
 	StepDrain     Step = "Drain"
+	StepFeatures  Step = "Features"
 	StepReboot    Step = "Reboot"
 	StepAwaitBoot Step = "AwaitBoot"
 	StepActivate  Step = "Activate"

@@ -196,6 +196,18 @@ type HostSettings struct {
 	DataRoot string `json:"dataRoot,omitempty"`
 	// DefenderExclusions keeps Defender from scanning Casement's binaries and containerd's images.
 	DefenderExclusions bool `json:"defenderExclusions,omitempty"`
+	// Files are kept on each host. What one replaces is put back when it leaves the pool, or the host does.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Files []HostFile `json:"files,omitempty"`
+	// RegistryValues are kept on each host, as files are.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=200
+	RegistryValues []RegistryValue `json:"registryValues,omitempty"`
+	// Features are optional Windows features to enable, by their DISM names. None is ever disabled.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=50
+	Features []string `json:"features,omitempty"`
 }
 
 // Registry sends pulls from one registry to mirrors.

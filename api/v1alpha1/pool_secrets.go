@@ -51,5 +51,10 @@ func (s *PoolSpec) SecretNames() []string {
 	for _, credential := range s.Payload.Credentials {
 		add(credential.Secret)
 	}
+	for _, file := range s.Host.Files {
+		if file.SecretKeyRef != nil {
+			add(file.SecretKeyRef.Name)
+		}
+	}
 	return names
 }

@@ -71,6 +71,7 @@ const (
 	NoResult           Code = "NoResult"
 	AgentFailed        Code = "AgentFailed"
 	ServiceFailed      Code = "ServiceFailed"
+	HostSettingFailed  Code = "HostSettingFailed"
 	NoWorker           Code = "NoWorker"
 	NodeNotRegistered  Code = "NodeNotRegistered"
 	NodeDeleted        Code = "NodeDeleted"
@@ -200,6 +201,7 @@ var catalog = map[Code]entry{
 	NoResult:           {Stuck, "Check that antivirus or AppLocker lets the agent run from the SSH user's profile directory."},
 	AgentFailed:        {Stuck, "Fix what the message names; `casement logs HOST casement-agent` has more."},
 	ServiceFailed:      {Stuck, "Read the service's log with `casement logs HOST SERVICE`."},
+	HostSettingFailed:  {Stuck, "Correct the file, registry value or feature in the pool's spec.host, or fix on the host what the message names."},
 	NoWorker:           {Stuck, "Start a configurator for the host's site, or a drainer, or add replicas."},
 	NodeNotRegistered:  {Stuck, "Check that csr-approver runs, then read `casement logs HOST kubelet`."},
 	NodeDeleted:        {Stuck, "Find what deletes it in the Node's Events; the install guide says what cloud controllers need."},

@@ -143,6 +143,155 @@ spec:
                     description: DefenderExclusions keeps Defender from scanning Casement's
                       binaries and containerd's images.
                     type: boolean
+                  features:
+                    description: Features are optional Windows features to enable,
+                      by their DISM names. None is ever disabled.
+                    items:
+                      type: string
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  files:
+                    description: Files are kept on each host. What one replaces is
+                      put back when it leaves the pool, or the host does.
+                    items:
+                      description: HostFile is a file that each host has. It takes
+                        one of content, secretKeyRef, configMapKeyRef and url.
+                      properties:
+                        configMapKeyRef:
+                          description: FileSource is one key of a Secret or ConfigMap
+                            in Casement's namespace.
+                          properties:
+                            key:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        content:
+                          description: Content is written as UTF-8, with its line
+                            endings as they are.
+                          type: string
+                        live:
+                          description: Live sends a change to all hosts at once, with
+                            no drain, canary or rollback.
+                          type: boolean
+                        path:
+                          description: Path is a full path with a drive letter, such
+                            as C:\ProgramData\Contoso\app.json.
+                          maxLength: 240
+                          type: string
+                        secretKeyRef:
+                          description: SecretKeyRef makes a file that only SYSTEM
+                            and Administrators can read.
+                          properties:
+                            key:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        sha256:
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be the 64 hexadecimal digits alone, with
+                              no sha256: before them and no file name after them'
+                            rule: self.matches('^[0-9a-fA-F]{64}$')
+                        url:
+                          description: URL is downloaded by the configurator, with
+                            spec.payload.credentials. An archive is not unpacked.
+                          maxLength: 2048
+                          type: string
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a file needs exactly one of content, secretKeyRef,
+                          configMapKeyRef and url
+                        rule: '[has(self.content), has(self.secretKeyRef), has(self.configMapKeyRef),
+                          has(self.url)].exists_one(given, given)'
+                      - message: url and sha256 go together
+                        rule: has(self.url) == has(self.sha256)
+                      - message: url must start with https://
+                        rule: '!has(self.url) || self.url.startsWith(''https://'')'
+                      - message: 'url may not hold credentials or a signature: put
+                          them in a Secret and name it in spec.payload.credentials'
+                        rule: '!has(self.url) || !self.url.startsWith(''https://'')
+                          || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')'
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  registryValues:
+                    description: RegistryValues are kept on each host, as files are.
+                    items:
+                      description: RegistryValue is a value in each host's Windows
+                        registry.
+                      properties:
+                        key:
+                          description: Key is below HKEY_LOCAL_MACHINE, such as HKLM\SOFTWARE\Contoso.
+                            It is made if it is missing.
+                          maxLength: 1024
+                          type: string
+                        live:
+                          description: Live sends a change to all hosts at once, with
+                            no drain, canary or rollback.
+                          type: boolean
+                        name:
+                          description: Name is empty for the key's default value.
+                          maxLength: 1024
+                          type: string
+                        type:
+                          description: RegistryType is a value's type, as PowerShell
+                            names it.
+                          enum:
+                          - String
+                          - ExpandString
+                          - MultiString
+                          - DWord
+                          - QWord
+                          - Binary
+                          type: string
+                        value:
+                          description: Value is text, a number in decimal or with
+                            0x before it, or for Binary pairs of hexadecimal digits.
+                          maxLength: 16384
+                          x-kubernetes-int-or-string: true
+                        values:
+                          description: Values are the strings of a MultiString.
+                          items:
+                            type: string
+                          maxItems: 200
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a MultiString takes values, and every other type
+                          takes value
+                        rule: 'self.type == ''MultiString'' ? !has(self.value) : has(self.value)
+                          && !has(self.values)'
+                      - message: 'put value in quotes: only a DWord or QWord is a
+                          number'
+                        rule: '!has(self.value) || type(self.value) == string || self.type
+                          in [''DWord'', ''QWord'']'
+                    maxItems: 200
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               kubelet:
                 description: Kubelet is a partial KubeletConfiguration, merged over

@@ -195,7 +195,11 @@ type AgentRequest struct {
 	// For activate: how long to wait for health.
 	HealthTimeoutSeconds uint32 `protobuf:"varint,12,opt,name=health_timeout_seconds,json=healthTimeoutSeconds,proto3" json:"health_timeout_seconds,omitempty"`
 	// For stage: if the host has lost its state, make a new one from this plan, which then has a live part.
-	RebuildState  bool `protobuf:"varint,13,opt,name=rebuild_state,json=rebuildState,proto3" json:"rebuild_state,omitempty"`
+	RebuildState bool `protobuf:"varint,13,opt,name=rebuild_state,json=rebuildState,proto3" json:"rebuild_state,omitempty"`
+	// For stage: the node is not in service, so Plan.pool_features may be enabled.
+	EnablePoolFeatures bool `protobuf:"varint,14,opt,name=enable_pool_features,json=enablePoolFeatures,proto3" json:"enable_pool_features,omitempty"`
+	// For activate: fail if a live file or registry value cannot be set. Otherwise the facts only lack their live hash.
+	RequireLive   bool `protobuf:"varint,15,opt,name=require_live,json=requireLive,proto3" json:"require_live,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +321,20 @@ func (x *AgentRequest) GetHealthTimeoutSeconds() uint32 {
 func (x *AgentRequest) GetRebuildState() bool {
 	if x != nil {
 		return x.RebuildState
+	}
+	return false
+}
+
+func (x *AgentRequest) GetEnablePoolFeatures() bool {
+	if x != nil {
+		return x.EnablePoolFeatures
+	}
+	return false
+}
+
+func (x *AgentRequest) GetRequireLive() bool {
+	if x != nil {
+		return x.RequireLive
 	}
 	return false
 }
@@ -1226,7 +1244,7 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"cluster_id\x18\x02 \x01(\tR\tclusterId\x12\x1f\n" +
 	"\vsmbios_uuid\x18\x03 \x01(\tR\n" +
-	"smbiosUuid\"\x85\x04\n" +
+	"smbiosUuid\"\xda\x04\n" +
 	"\fAgentRequest\x12-\n" +
 	"\x06target\x18\x01 \x01(\v2\x15.casement.v1.IdentityR\x06target\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12%\n" +
@@ -1242,7 +1260,9 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	" \x01(\v2\x15.casement.v1.LogQueryR\x03log\x12*\n" +
 	"\x04keys\x18\v \x01(\v2\x16.casement.v1.KeyChangeR\x04keys\x124\n" +
 	"\x16health_timeout_seconds\x18\f \x01(\rR\x14healthTimeoutSeconds\x12#\n" +
-	"\rrebuild_state\x18\r \x01(\bR\frebuildState\"H\n" +
+	"\rrebuild_state\x18\r \x01(\bR\frebuildState\x120\n" +
+	"\x14enable_pool_features\x18\x0e \x01(\bR\x12enablePoolFeatures\x12!\n" +
+	"\frequire_live\x18\x0f \x01(\bR\vrequireLive\"H\n" +
 	"\x06Binary\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x12\n" +

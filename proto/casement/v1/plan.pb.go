@@ -153,7 +153,10 @@ type Plan struct {
 	// IPv4 addresses that must stay reachable through the default gateway, whatever HNS or a boot does to the routes.
 	HostRoutes []string `protobuf:"bytes,14,rep,name=host_routes,json=hostRoutes,proto3" json:"host_routes,omitempty"`
 	// When set, staging renames a machine whose full name does not contain this, and asks for a reboot.
-	Hostname      string `protobuf:"bytes,15,opt,name=hostname,proto3" json:"hostname,omitempty"`
+	Hostname     string        `protobuf:"bytes,15,opt,name=hostname,proto3" json:"hostname,omitempty"`
+	HostSettings *HostSettings `protobuf:"bytes,16,opt,name=host_settings,json=hostSettings,proto3" json:"host_settings,omitempty"`
+	// The pool's own optional Windows features. Staging enables them only with AgentRequest.enable_pool_features.
+	PoolFeatures  []string `protobuf:"bytes,17,rep,name=pool_features,json=poolFeatures,proto3" json:"pool_features,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -293,6 +296,20 @@ func (x *Plan) GetHostname() string {
 	return ""
 }
 
+func (x *Plan) GetHostSettings() *HostSettings {
+	if x != nil {
+		return x.HostSettings
+	}
+	return nil
+}
+
+func (x *Plan) GetPoolFeatures() []string {
+	if x != nil {
+		return x.PoolFeatures
+	}
+	return nil
+}
+
 // Overlay is the pods' HNS network, and what must follow it.
 type Overlay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -396,7 +413,13 @@ type Live struct {
 	// The networks, in CIDR form, that a cluster_only firewall rule admits.
 	ClusterAddresses []string `protobuf:"bytes,4,rep,name=cluster_addresses,json=clusterAddresses,proto3" json:"cluster_addresses,omitempty"`
 	// Text for the end of the entry of Plan.files that has the same path. A service that reads that file restarts when it changes.
-	Additions     []*File `protobuf:"bytes,5,rep,name=additions,proto3" json:"additions,omitempty"`
+	Additions []*File `protobuf:"bytes,5,rep,name=additions,proto3" json:"additions,omitempty"`
+	// Each takes the place of one in Plan.host_settings that has the same name.
+	HostSettings *HostSettings `protobuf:"bytes,6,opt,name=host_settings,json=hostSettings,proto3" json:"host_settings,omitempty"`
+	// The downloads of those files. Activation stages them.
+	Components []*Component `protobuf:"bytes,7,rep,name=components,proto3" json:"components,omitempty"`
+	// The names alone of what the pool's newest revision has. A file or value that has stopped being live stays until the host gets there.
+	Upcoming      *HostSettings `protobuf:"bytes,8,opt,name=upcoming,proto3" json:"upcoming,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -462,6 +485,27 @@ func (x *Live) GetClusterAddresses() []string {
 func (x *Live) GetAdditions() []*File {
 	if x != nil {
 		return x.Additions
+	}
+	return nil
+}
+
+func (x *Live) GetHostSettings() *HostSettings {
+	if x != nil {
+		return x.HostSettings
+	}
+	return nil
+}
+
+func (x *Live) GetComponents() []*Component {
+	if x != nil {
+		return x.Components
+	}
+	return nil
+}
+
+func (x *Live) GetUpcoming() *HostSettings {
+	if x != nil {
+		return x.Upcoming
 	}
 	return nil
 }
@@ -552,7 +596,9 @@ type Component struct {
 	// Where the files go. Its name depends on the content, so it is written once.
 	Folder string `protobuf:"bytes,6,opt,name=folder,proto3" json:"folder,omitempty"`
 	// The digest is not of the download but of the one file in it, and a checksum file lists it under that file's name.
-	DigestOfFile  bool `protobuf:"varint,7,opt,name=digest_of_file,json=digestOfFile,proto3" json:"digest_of_file,omitempty"`
+	DigestOfFile bool `protobuf:"varint,7,opt,name=digest_of_file,json=digestOfFile,proto3" json:"digest_of_file,omitempty"`
+	// The download is the one file, even if it is an archive.
+	Plain         bool `protobuf:"varint,8,opt,name=plain,proto3" json:"plain,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -636,6 +682,13 @@ func (x *Component) GetDigestOfFile() bool {
 	return false
 }
 
+func (x *Component) GetPlain() bool {
+	if x != nil {
+		return x.Plain
+	}
+	return false
+}
+
 // File is a config file, compared by its exact bytes.
 type File struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -707,6 +760,209 @@ func (x *File) GetCopyOf() string {
 	return ""
 }
 
+// HostSettings are a pool's own files and registry values. The agent puts back what they replace.
+type HostSettings struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Files          []*HostFile            `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	RegistryValues []*RegistryValue       `protobuf:"bytes,2,rep,name=registry_values,json=registryValues,proto3" json:"registry_values,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *HostSettings) Reset() {
+	*x = HostSettings{}
+	mi := &file_casement_v1_plan_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostSettings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostSettings) ProtoMessage() {}
+
+func (x *HostSettings) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_plan_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostSettings.ProtoReflect.Descriptor instead.
+func (*HostSettings) Descriptor() ([]byte, []int) {
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *HostSettings) GetFiles() []*HostFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *HostSettings) GetRegistryValues() []*RegistryValue {
+	if x != nil {
+		return x.RegistryValues
+	}
+	return nil
+}
+
+// HostFile is a pool's own file.
+type HostFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The lower-case hex digest of content, or of source.
+	Sha256  string `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	Content []byte `protobuf:"bytes,3,opt,name=content,proto3" json:"content,omitempty"`
+	// In place of content: the path of a component's file.
+	Source string `protobuf:"bytes,4,opt,name=source,proto3" json:"source,omitempty"`
+	// Only SYSTEM and Administrators may read it.
+	Secret        bool `protobuf:"varint,5,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HostFile) Reset() {
+	*x = HostFile{}
+	mi := &file_casement_v1_plan_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HostFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HostFile) ProtoMessage() {}
+
+func (x *HostFile) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_plan_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HostFile.ProtoReflect.Descriptor instead.
+func (*HostFile) Descriptor() ([]byte, []int) {
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *HostFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *HostFile) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *HostFile) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+func (x *HostFile) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *HostFile) GetSecret() bool {
+	if x != nil {
+		return x.Secret
+	}
+	return false
+}
+
+// RegistryValue is a pool's own value, as Windows stores it.
+type RegistryValue struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Below HKEY_LOCAL_MACHINE.
+	Key           string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Name          string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Type          uint32 `protobuf:"varint,3,opt,name=type,proto3" json:"type,omitempty"`
+	Data          []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RegistryValue) Reset() {
+	*x = RegistryValue{}
+	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RegistryValue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RegistryValue) ProtoMessage() {}
+
+func (x *RegistryValue) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RegistryValue.ProtoReflect.Descriptor instead.
+func (*RegistryValue) Descriptor() ([]byte, []int) {
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *RegistryValue) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *RegistryValue) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RegistryValue) GetType() uint32 {
+	if x != nil {
+		return x.Type
+	}
+	return 0
+}
+
+func (x *RegistryValue) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 // Service is a console application that the agent runs as a Windows service, capturing its output.
 type Service struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -731,7 +987,7 @@ type Service struct {
 
 func (x *Service) Reset() {
 	*x = Service{}
-	mi := &file_casement_v1_plan_proto_msgTypes[6]
+	mi := &file_casement_v1_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +999,7 @@ func (x *Service) String() string {
 func (*Service) ProtoMessage() {}
 
 func (x *Service) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[6]
+	mi := &file_casement_v1_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +1012,7 @@ func (x *Service) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Service.ProtoReflect.Descriptor instead.
 func (*Service) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{6}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Service) GetName() string {
@@ -844,7 +1100,7 @@ type FirewallRule struct {
 
 func (x *FirewallRule) Reset() {
 	*x = FirewallRule{}
-	mi := &file_casement_v1_plan_proto_msgTypes[7]
+	mi := &file_casement_v1_plan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -856,7 +1112,7 @@ func (x *FirewallRule) String() string {
 func (*FirewallRule) ProtoMessage() {}
 
 func (x *FirewallRule) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[7]
+	mi := &file_casement_v1_plan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -869,7 +1125,7 @@ func (x *FirewallRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FirewallRule.ProtoReflect.Descriptor instead.
 func (*FirewallRule) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{7}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FirewallRule) GetName() string {
@@ -919,7 +1175,7 @@ type Kubelet struct {
 
 func (x *Kubelet) Reset() {
 	*x = Kubelet{}
-	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	mi := &file_casement_v1_plan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +1187,7 @@ func (x *Kubelet) String() string {
 func (*Kubelet) ProtoMessage() {}
 
 func (x *Kubelet) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	mi := &file_casement_v1_plan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1200,7 @@ func (x *Kubelet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kubelet.ProtoReflect.Descriptor instead.
 func (*Kubelet) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{8}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Kubelet) GetService() string {
@@ -993,7 +1249,7 @@ var File_casement_v1_plan_proto protoreflect.FileDescriptor
 
 const file_casement_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x16casement/v1/plan.proto\x12\vcasement.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa0\x05\n" +
+	"\x16casement/v1/plan.proto\x12\vcasement.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x06\n" +
 	"\x04Plan\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1b\n" +
 	"\tnode_name\x18\x02 \x01(\tR\bnodeName\x12-\n" +
@@ -1013,20 +1269,27 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\aoverlay\x18\r \x01(\v2\x14.casement.v1.OverlayR\aoverlay\x12\x1f\n" +
 	"\vhost_routes\x18\x0e \x03(\tR\n" +
 	"hostRoutes\x12\x1a\n" +
-	"\bhostname\x18\x0f \x01(\tR\bhostname\"\xba\x01\n" +
+	"\bhostname\x18\x0f \x01(\tR\bhostname\x12>\n" +
+	"\rhost_settings\x18\x10 \x01(\v2\x19.casement.v1.HostSettingsR\fhostSettings\x12#\n" +
+	"\rpool_features\x18\x11 \x03(\tR\fpoolFeatures\"\xba\x01\n" +
 	"\aOverlay\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x18\n" +
 	"\anetwork\x18\x02 \x01(\tR\anetwork\x12\x1a\n" +
 	"\bnetworks\x18\x03 \x03(\tR\bnetworks\x12\x1a\n" +
 	"\bendpoint\x18\x04 \x01(\tR\bendpoint\x12/\n" +
 	"\ttemplates\x18\x05 \x03(\v2\x11.casement.v1.FileR\ttemplates\x12\x12\n" +
-	"\x04mode\x18\x06 \x01(\tR\x04mode\"\xce\x01\n" +
+	"\x04mode\x18\x06 \x01(\tR\x04mode\"\xfd\x02\n" +
 	"\x04Live\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\tR\x04hash\x12'\n" +
 	"\x05files\x18\x02 \x03(\v2\x11.casement.v1.FileR\x05files\x12+\n" +
 	"\x11root_certificates\x18\x03 \x03(\fR\x10rootCertificates\x12+\n" +
 	"\x11cluster_addresses\x18\x04 \x03(\tR\x10clusterAddresses\x12/\n" +
-	"\tadditions\x18\x05 \x03(\v2\x11.casement.v1.FileR\tadditions\"\x90\x01\n" +
+	"\tadditions\x18\x05 \x03(\v2\x11.casement.v1.FileR\tadditions\x12>\n" +
+	"\rhost_settings\x18\x06 \x01(\v2\x19.casement.v1.HostSettingsR\fhostSettings\x126\n" +
+	"\n" +
+	"components\x18\a \x03(\v2\x16.casement.v1.ComponentR\n" +
+	"components\x125\n" +
+	"\bupcoming\x18\b \x01(\v2\x19.casement.v1.HostSettingsR\bupcoming\"\x90\x01\n" +
 	"\x06Folder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
 	"\n" +
@@ -1034,7 +1297,7 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"restricted\x121\n" +
 	"\bdisposal\x18\x03 \x01(\x0e2\x15.casement.v1.DisposalR\bdisposal\x12\x1f\n" +
 	"\vpod_volumes\x18\x04 \x01(\bR\n" +
-	"podVolumes\"\xbc\x01\n" +
+	"podVolumes\"\xd2\x01\n" +
 	"\tComponent\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x16\n" +
@@ -1043,12 +1306,27 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"sha256_url\x18\x04 \x01(\tR\tsha256Url\x12\x14\n" +
 	"\x05files\x18\x05 \x03(\tR\x05files\x12\x16\n" +
 	"\x06folder\x18\x06 \x01(\tR\x06folder\x12$\n" +
-	"\x0edigest_of_file\x18\a \x01(\bR\fdigestOfFile\"e\n" +
+	"\x0edigest_of_file\x18\a \x01(\bR\fdigestOfFile\x12\x14\n" +
+	"\x05plain\x18\b \x01(\bR\x05plain\"e\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\fR\acontent\x12\x16\n" +
 	"\x06secret\x18\x03 \x01(\bR\x06secret\x12\x17\n" +
-	"\acopy_of\x18\x04 \x01(\tR\x06copyOf\"\xa7\x02\n" +
+	"\acopy_of\x18\x04 \x01(\tR\x06copyOf\"\x80\x01\n" +
+	"\fHostSettings\x12+\n" +
+	"\x05files\x18\x01 \x03(\v2\x15.casement.v1.HostFileR\x05files\x12C\n" +
+	"\x0fregistry_values\x18\x02 \x03(\v2\x1a.casement.v1.RegistryValueR\x0eregistryValues\"\x80\x01\n" +
+	"\bHostFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x18\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent\x12\x16\n" +
+	"\x06source\x18\x04 \x01(\tR\x06source\x12\x16\n" +
+	"\x06secret\x18\x05 \x01(\bR\x06secret\"]\n" +
+	"\rRegistryValue\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04type\x18\x03 \x01(\rR\x04type\x12\x12\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"\xa7\x02\n" +
 	"\aService\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aprogram\x18\x02 \x01(\tR\aprogram\x12\x12\n" +
@@ -1097,7 +1375,7 @@ func file_casement_v1_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_casement_v1_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_casement_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_casement_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_casement_v1_plan_proto_goTypes = []any{
 	(Disposal)(0),                 // 0: casement.v1.Disposal
 	(Need)(0),                     // 1: casement.v1.Need
@@ -1107,31 +1385,40 @@ var file_casement_v1_plan_proto_goTypes = []any{
 	(*Folder)(nil),                // 5: casement.v1.Folder
 	(*Component)(nil),             // 6: casement.v1.Component
 	(*File)(nil),                  // 7: casement.v1.File
-	(*Service)(nil),               // 8: casement.v1.Service
-	(*FirewallRule)(nil),          // 9: casement.v1.FirewallRule
-	(*Kubelet)(nil),               // 10: casement.v1.Kubelet
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*HostSettings)(nil),          // 8: casement.v1.HostSettings
+	(*HostFile)(nil),              // 9: casement.v1.HostFile
+	(*RegistryValue)(nil),         // 10: casement.v1.RegistryValue
+	(*Service)(nil),               // 11: casement.v1.Service
+	(*FirewallRule)(nil),          // 12: casement.v1.FirewallRule
+	(*Kubelet)(nil),               // 13: casement.v1.Kubelet
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 }
 var file_casement_v1_plan_proto_depIdxs = []int32{
 	5,  // 0: casement.v1.Plan.folders:type_name -> casement.v1.Folder
 	6,  // 1: casement.v1.Plan.components:type_name -> casement.v1.Component
 	7,  // 2: casement.v1.Plan.files:type_name -> casement.v1.File
-	8,  // 3: casement.v1.Plan.services:type_name -> casement.v1.Service
-	9,  // 4: casement.v1.Plan.firewall_rules:type_name -> casement.v1.FirewallRule
-	10, // 5: casement.v1.Plan.kubelet:type_name -> casement.v1.Kubelet
+	11, // 3: casement.v1.Plan.services:type_name -> casement.v1.Service
+	12, // 4: casement.v1.Plan.firewall_rules:type_name -> casement.v1.FirewallRule
+	13, // 5: casement.v1.Plan.kubelet:type_name -> casement.v1.Kubelet
 	4,  // 6: casement.v1.Plan.live:type_name -> casement.v1.Live
-	11, // 7: casement.v1.Plan.repair_paused_until:type_name -> google.protobuf.Timestamp
+	14, // 7: casement.v1.Plan.repair_paused_until:type_name -> google.protobuf.Timestamp
 	3,  // 8: casement.v1.Plan.overlay:type_name -> casement.v1.Overlay
-	7,  // 9: casement.v1.Overlay.templates:type_name -> casement.v1.File
-	7,  // 10: casement.v1.Live.files:type_name -> casement.v1.File
-	7,  // 11: casement.v1.Live.additions:type_name -> casement.v1.File
-	0,  // 12: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
-	1,  // 13: casement.v1.Service.need:type_name -> casement.v1.Need
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	8,  // 9: casement.v1.Plan.host_settings:type_name -> casement.v1.HostSettings
+	7,  // 10: casement.v1.Overlay.templates:type_name -> casement.v1.File
+	7,  // 11: casement.v1.Live.files:type_name -> casement.v1.File
+	7,  // 12: casement.v1.Live.additions:type_name -> casement.v1.File
+	8,  // 13: casement.v1.Live.host_settings:type_name -> casement.v1.HostSettings
+	6,  // 14: casement.v1.Live.components:type_name -> casement.v1.Component
+	8,  // 15: casement.v1.Live.upcoming:type_name -> casement.v1.HostSettings
+	0,  // 16: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
+	9,  // 17: casement.v1.HostSettings.files:type_name -> casement.v1.HostFile
+	10, // 18: casement.v1.HostSettings.registry_values:type_name -> casement.v1.RegistryValue
+	1,  // 19: casement.v1.Service.need:type_name -> casement.v1.Need
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_plan_proto_init() }
@@ -1145,7 +1432,7 @@ func file_casement_v1_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_casement_v1_plan_proto_rawDesc), len(file_casement_v1_plan_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
