@@ -76,6 +76,25 @@ func TestARebuiltStateIsNoWayToSwitchARunningHost(t *testing.T) {
 	})
 }
 
+func TestStagingOnARebuiltStateKeepsTheBinariesThatPodsNeed(t *testing.T) {
+	onRig(t, func(r *rig) {
+		// A CNI plugin runs only while a pod starts or stops, so nothing shows that it is in use.
+		plugin := r.component("cni", map[string]string{"cni.exe": "plugin 1"})
+		path := winpath.Join(plugin.GetFolder(), "cni.exe")
+		r.join()
+		running, next := r.plan("two", "runtime 1", "daemon 2"), r.plan("three", "runtime 1", "daemon 3")
+		running.Components = append(running.Components, plugin)
+		r.apply(running)
+		r.stage(next)
+		r.delete(statePath)
+		r.ok("stage", r.rebuildRequest(next))
+		equal(r, "the plugin is kept while the node serves", r.exists(path), true)
+
+		r.ok("activate", &pb.AgentRequest{Plan: next, Restart: true})
+		equal(r, "the plugin is kept after the switch", r.exists(path), false)
+	})
+}
+
 func TestARebuiltStateKnowsItsOwnPodNetwork(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.joinFlannel()

@@ -26,6 +26,9 @@ func (a *Applier) Prune(ctx context.Context) error {
 
 // PruneBinaries keeps those of the active revision, the one before it and the one last staged.
 func (a *Applier) PruneBinaries(context.Context) error {
+	if a.State.Rebuilt {
+		return nil // Until an activation, nothing says which revision the node serves with.
+	}
 	keep := slices.Concat(local.ComponentDirs(a.State.Active()), a.State.Previous, a.State.Staged)
 	old := slices.DeleteFunc(slices.Clone(a.State.Components), func(c *state.Component) bool { return local.HasPath(keep, c.Folder) })
 	for _, component := range old {
