@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/install"
 	"github.com/casement-project/casement/lab"
@@ -68,7 +69,10 @@ func TestAnUndecodablePoolAndHostAffectOnlyThemselves(t *testing.T) {
 	readyAndWorking := func() {
 		r.awaitStoredReason(pool, reason.PoolInvalid, "spec.rollout.maxUnavailable")
 		r.awaitStoredReason(host, reason.InvalidEntry, "spec.taints")
-		r.Join(1)
+		// Join would wait on a typed list of all hosts, which the odd one fails.
+		other := r.NewHosts(1)[0]
+		r.List(other)
+		r.WaitFor(other, "it to join", func(h *v1alpha1.WindowsHost) bool { return h.Status.Phase == v1alpha1.PhaseReady })
 		for _, watcher := range r.Replicas(lab.Watcher) {
 			_, err := watcher.Get(r.Ctx, "/readyz")
 			r.Must(err)
