@@ -23,6 +23,8 @@ type Manifests struct {
 	Pools []v1alpha1.WindowsPool
 	// Instances is the windows-instances ConfigMap, if there is one.
 	Instances *corev1.ConfigMap
+	// ConfigMaps are the others, from which a pool may have files. They are in Skipped too.
+	ConfigMaps []*corev1.ConfigMap
 	// Skipped describes each object that is not Casement's.
 	Skipped []string
 	// Faults each name the file, the object and the cause. They may hold any text from the file but a key or an entry's value.

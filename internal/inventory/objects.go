@@ -47,9 +47,13 @@ func (m *Manifests) addPool(_ header, data []byte) error {
 func (m *Manifests) addConfigMap(h header, data []byte) error {
 	var cm corev1.ConfigMap
 	if h.Metadata.Name != v1alpha1.InstancesConfigMap {
-		if json.Unmarshal(data, &cm) == nil && slices.ContainsFunc(ParseConfigMap(&cm), func(e Entry) bool { return e.Err == nil }) {
+		if json.Unmarshal(data, &cm) != nil {
+			return errNotOurs
+		}
+		if slices.ContainsFunc(ParseConfigMap(&cm), func(e Entry) bool { return e.Err == nil }) {
 			return fmt.Errorf("it lists hosts, but Casement reads only the ConfigMap named %s", v1alpha1.InstancesConfigMap)
 		}
+		m.ConfigMaps = append(m.ConfigMaps, &cm)
 		return errNotOurs
 	}
 	if err := checkValuesAreText(data); err != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -71,7 +72,8 @@ func (c *Cache) Get(ctx context.Context, component *casementv1.Component) (Files
 func (c *Cache) Recheck() { c.checked.Clear() }
 
 func (c *Cache) get(ctx context.Context, component *casementv1.Component) (Files, error) {
-	key := keyOf(append([]string{component.GetUrl(), component.GetSha256(), component.GetSha256Url()}, component.GetFiles()...)...)
+	download := []string{component.GetUrl(), component.GetSha256(), component.GetSha256Url(), strconv.FormatBool(component.GetPlain())}
+	key := keyOf(append(download, component.GetFiles()...)...)
 	entry, err := c.flights.join(ctx, key, func(ctx context.Context) (string, error) {
 		if err, rejected := c.rejected.Load(key); rejected {
 			return "", err.(error)
@@ -105,6 +107,7 @@ func (c *Cache) ensure(ctx context.Context, component *casementv1.Component) (st
 	if err != nil {
 		return "", err
 	}
+	from.plain = component.GetPlain()
 	if err := checkNames(from, component.GetFiles()); err != nil {
 		return "", err
 	}

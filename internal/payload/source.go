@@ -23,7 +23,11 @@ import (
 )
 
 // source is a URL that prints without its secrets.
-type source struct{ url *url.URL }
+type source struct {
+	url *url.URL
+	// plain keeps an archive from being unpacked.
+	plain bool
+}
 
 func parseSource(raw string) (source, error) {
 	u, err := url.Parse(raw)
@@ -35,7 +39,7 @@ func parseSource(raw string) (source, error) {
 	default:
 		return source{}, reason.PayloadInvalid.Errorf("the URL must be https://HOST/PATH or file:///PATH")
 	}
-	return source{u}, nil
+	return source{url: u}, nil
 }
 
 // String leaves out the user, password and query, any of which may be a credential.

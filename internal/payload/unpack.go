@@ -27,6 +27,7 @@ const (
 
 func (s source) format() format {
 	switch name := strings.ToLower(s.name()); {
+	case s.plain:
 	case strings.HasSuffix(name, ".tar.gz"), strings.HasSuffix(name, ".tgz"):
 		return tarGzip
 	case strings.HasSuffix(name, ".zip"):

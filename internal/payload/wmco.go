@@ -18,7 +18,7 @@ func (s source) unpacked() source {
 	u := *s.url
 	u.Path = strings.TrimSuffix(u.Path, ".tar.gz")
 	u.RawPath = strings.TrimSuffix(u.RawPath, ".tar.gz")
-	return source{&u}
+	return source{url: &u}
 }
 
 // copyPackedOrPlain returns the source that had the file.

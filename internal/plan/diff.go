@@ -75,6 +75,7 @@ func (c Contents) pages() map[string]page {
 		for _, f := range c.Live.Files {
 			pages[f.Path] = filePage(f)
 		}
+		c.Live.HostSettings.addPages(pages, c.Live.contents, "live\n")
 	}
 	r := c.Revision
 	if r == nil {
@@ -88,14 +89,15 @@ func (c Contents) pages() map[string]page {
 			pages[f.Path] = filePage(f)
 		}
 	}
-	for _, d := range r.Components {
+	r.HostSettings.addPages(pages, r.Contents, "")
+	for _, d := range slices.DeleteFunc(slices.Clone(r.Components), func(c Component) bool { return c.Plain }) {
 		pages["download "+d.Name] = newPage(lines("url", d.URL) + lines("sha256", d.SHA256) + lines("sha256URL", d.SHA256URL))
 	}
 	for _, s := range r.Services {
 		pages["service "+s.Name] = newPage(lines("program", s.Program) + lines("arg", s.Args...) + lines("env", s.Env...) + lines("after", s.DependsOn...))
 	}
 	host := lines("kubelet", r.KubeletVersion) + lines("apiServer", r.Kubelet.APIServer) +
-		lines("feature", r.Features...) + lines("defenderExclusion", r.DefenderExclusions...)
+		lines("feature", slices.Concat(r.Features, r.PoolFeatures)...) + lines("defenderExclusion", r.DefenderExclusions...)
 	for _, f := range r.Folders {
 		host += lines("folder", f.Path)
 	}

@@ -29,6 +29,8 @@ type Inputs struct {
 	Flannel network.Settings `json:"flannel,omitzero"`
 	// Registration is the pool's nodeRegistration.
 	Registration v1alpha1.NodeRegistration `json:"registration,omitzero"`
+	// HostSettings stands in for Host's files and registry values.
+	HostSettings HostSettings `json:"hostSettings,omitzero"`
 	// Corrections names what an earlier release planned wrongly for these inputs, so that only such a pool gets a new Key.
 	Corrections []string `json:"corrections,omitempty"`
 
@@ -37,7 +39,8 @@ type Inputs struct {
 	// serverVersion is not in the Key either, so upgrading the control plane rolls nothing.
 	serverVersion string
 	// ranges are not in the Key, so that only one that a stored revision would send to the proxy rolls a pool.
-	ranges Ranges
+	ranges   Ranges
+	contents FileContents
 }
 
 // NewInputs gathers the inputs. defaultKubelet is the version for a pool that names no kubelet.
@@ -60,6 +63,7 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 		ranges:        cluster.Ranges,
 	}
 	in.takeRegistration(spec.NodeRegistration)
+	in.SetHostSettings(spec.Host, nil)
 	if needsOwnTemp(in.Host) {
 		in.Corrections = append(in.Corrections, "host-directories")
 	}

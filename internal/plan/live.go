@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/certbundle"
@@ -25,9 +27,15 @@ type Live struct {
 	ClusterAddresses []string `json:"clusterAddresses,omitempty"`
 	// TokenLogins is for the config of a containerd before 2.1.
 	TokenLogins string `json:"tokenLogins,omitempty"`
+	// HostSettings are those marked live, and Components are their downloads.
+	HostSettings HostSettings `json:"hostSettings,omitzero"`
+	Components   []Component  `json:"components,omitempty"`
+	// Upcoming names the other files and values, so that one which stops being live is not taken away before its rollout.
+	Upcoming HostSettings `json:"upcoming,omitzero"`
 
-	hash    string
-	notices []reason.Finding
+	contents FileContents
+	hash     string
+	notices  []reason.Finding
 }
 
 // Secrets are the contents of those that a pool names.
@@ -37,6 +45,8 @@ type Secrets struct {
 	ExporterKey  []byte
 	// Salt is the UID of the Secret that RegistryAuth is from.
 	Salt string
+	// Files has the contents of ConfigMaps too.
+	Files FileSources
 }
 
 // NewLive renders the live part.
@@ -56,7 +66,11 @@ func NewLive(spec v1alpha1.PoolSpec, cluster Cluster, secrets Secrets) (*Live, e
 	if size := live.size(); size > maxLive {
 		return nil, fmt.Errorf("mirrors and CAs take %d KiB; the limit is %d KiB", size>>10, maxLive>>10)
 	}
-	live.hash = salted(digest(live), secrets.Salt)
+	salt := secrets.Salt + live.addHostSettings(spec.Host, secrets.Files)
+	if err := checkPlanSize(live.size()); err != nil {
+		return nil, err
+	}
+	live.hash = salted(digest(live), salt)
 	return live, nil
 }
 
@@ -96,7 +110,7 @@ func (l *Live) addRoots(spec v1alpha1.PoolSpec, cluster Cluster) error {
 }
 
 func (l *Live) size() int {
-	size := len(l.TokenLogins)
+	size := len(l.TokenLogins) + l.contents.size() + proto.Size(l.HostSettings.render(nil)) + proto.Size(l.Upcoming.render(nil))
 	for _, f := range l.Files {
 		size += len(f.Path) + len(f.Content)
 	}

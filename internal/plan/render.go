@@ -40,6 +40,8 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 		DefenderExclusions: r.DefenderExclusions,
 		Overlay:            renderOverlay(r.Overlay, fill),
 		HostRoutes:         r.HostRoutes,
+		HostSettings:       r.HostSettings.render(r.Contents),
+		PoolFeatures:       r.PoolFeatures,
 		Hostname:           r.Naming.hostname(host.Machine),
 		Kubelet: &casementv1.Kubelet{
 			Service:                 kubeletService,
@@ -68,6 +70,8 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 	if live != nil {
 		p.Live = &casementv1.Live{Hash: live.Hash(host.NodeIP), Files: renderFiles(live.Files), RootCertificates: live.RootCertificates}
 		p.Live.ClusterAddresses = live.ClusterAddresses
+		p.Live.HostSettings, p.Live.Upcoming = live.HostSettings.render(live.contents), live.Upcoming.render(nil)
+		p.Live.Components = renderComponents(live.Components)
 		if live.TokenLogins != "" && r.needsTokenLogins() {
 			p.Live.Additions = renderFiles([]File{{Path: containerdConfigPath, Content: live.TokenLogins, Secret: true}})
 		}
@@ -86,10 +90,15 @@ func readsCAOnce(s Service) bool {
 }
 
 // Downloads returns the revision's components as a plan carries them.
-func (r *Revision) Downloads() []*casementv1.Component {
+func (r *Revision) Downloads() []*casementv1.Component { return renderComponents(r.Components) }
+
+func renderComponents(components []Component) []*casementv1.Component {
 	var all []*casementv1.Component
-	for _, c := range r.Components {
-		all = append(all, &casementv1.Component{Name: c.Name, Url: c.URL, Sha256: c.SHA256, Sha256Url: c.SHA256URL, Files: c.Files, Folder: c.Folder, DigestOfFile: c.DigestOfFile})
+	for _, c := range components {
+		all = append(all, &casementv1.Component{
+			Name: c.Name, Url: c.URL, Sha256: c.SHA256, Sha256Url: c.SHA256URL, Files: c.Files, Folder: c.Folder,
+			DigestOfFile: c.DigestOfFile, Plain: c.Plain,
+		})
 	}
 	return all
 }

@@ -27,6 +27,11 @@ type Revision struct {
 	Overlay    *Overlay `json:"overlay,omitempty"`
 	HostRoutes []string `json:"hostRoutes,omitempty"`
 	Naming     *Naming  `json:"naming,omitempty"`
+
+	HostSettings HostSettings `json:"hostSettings,omitzero"`
+	PoolFeatures []string     `json:"poolFeatures,omitempty"`
+	// Contents are those of the files in HostSettings. They are stored apart.
+	Contents FileContents `json:"-"`
 }
 
 // The pieces that network modes make too.
@@ -48,6 +53,7 @@ type Component struct {
 	Folder    string   `json:"folder,omitempty"`
 
 	DigestOfFile bool `json:"digestOfFile,omitempty"`
+	Plain        bool `json:"plain,omitempty"`
 }
 
 // Credentials is the stored form of casementv1.Kubelet.
@@ -59,6 +65,8 @@ type Credentials struct {
 	CertDir             string `json:"certDir"`
 }
 
+const containersFeature = "Containers"
+
 // Resolve applies this release's defaults to the inputs.
 func Resolve(in Inputs) (*Revision, error) {
 	dirs := layoutFor(in.Host.DataRoot)
@@ -67,7 +75,7 @@ func Resolve(in Inputs) (*Revision, error) {
 	}
 	r := &Revision{
 		DataRoot: in.Host.DataRoot,
-		Features: []string{"Containers"},
+		Features: []string{containersFeature},
 		Folders: []Folder{
 			{Path: configDir, Restricted: true},
 			{Path: dirs.bin, Restricted: true},
@@ -96,7 +104,7 @@ func Resolve(in Inputs) (*Revision, error) {
 	}
 	dirs.cniBin, dirs.cniConf = podNetwork.CNIBinDir, podNetwork.CNIConfDir
 	for _, add := range []func(*Revision, Inputs, layout) error{
-		addContainerd, addKubelet, addExporter, addCSIProxy, podNetwork.add, addOpenShift,
+		addContainerd, addKubelet, addExporter, addCSIProxy, podNetwork.add, addOpenShift, addHostSettings,
 	} {
 		if err := add(r, in, dirs); err != nil {
 			return nil, err

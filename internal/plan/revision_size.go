@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 )
@@ -23,6 +24,7 @@ func checkRevisionSize(r *Revision, in Inputs) error {
 		return err
 	}
 	path, size := largestField(inputs)
+	path = strings.Replace(path, ".hostSettings.", ".host.", 1)
 	return fmt.Errorf("%w, and this one would be %d KiB: shorten %s, which is %d KiB", errRevisionTooBig, len(stored)>>10, path[1:], size>>10)
 }
 

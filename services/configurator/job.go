@@ -72,6 +72,8 @@ type job struct {
 	contact remote.Contact
 	conn    *remote.Conn
 	inbox   *inbox.Inbox
+	// liveErr is why the live files could not be downloaded.
+	liveErr error
 }
 
 func (s *service) do(ctx context.Context, work *bus.Work) *casementv1.Outcome {
@@ -189,8 +191,11 @@ func (j *job) carryOut() error {
 			return err
 		}
 	}
-	if j.verb == stage {
-		return j.stage()
+	switch j.verb {
+	case stage:
+		return j.askAndUpload(stage)
+	case activate:
+		return j.activate()
 	}
 	answer, err := j.ask(j.verb, j.request)
 	if j.verb == reboot && answer.Started && reason.Of(err, "") == reason.ConnectionLost {

@@ -49,8 +49,11 @@ func (b blobs) pick(digests []string) (picked []payload.File, ok bool) {
 
 // getPayload comes before the connection, so that a wrong download is refused with the host untouched.
 func (j *job) getPayload(ctx context.Context) error {
-	components := takeDownloads(j.request.GetPlan())
+	components := takeDownloads(j.request.GetPlan().GetComponents())
+	live := takeDownloads(j.request.GetPlan().GetLive().GetComponents())
 	switch j.verb {
+	case activate:
+		j.getLiveFiles(ctx, live)
 	case stage:
 		return j.getComponents(ctx, components)
 	case probe:
@@ -70,10 +73,10 @@ func (j *job) getPayload(ctx context.Context) error {
 	return nil
 }
 
-// takeDownloads returns the plan's components and leaves the plan without their URLs, which may hold credentials.
-func takeDownloads(plan *casementv1.Plan) []*casementv1.Component {
+// takeDownloads returns copies of a plan's components, and leaves the plan without their URLs, which may hold credentials.
+func takeDownloads(components []*casementv1.Component) []*casementv1.Component {
 	var downloads []*casementv1.Component
-	for _, component := range plan.GetComponents() {
+	for _, component := range components {
 		downloads = append(downloads, proto.CloneOf(component))
 		component.Url = ""
 		component.Sha256Url = ""
@@ -104,11 +107,11 @@ func (j *job) getComponents(ctx context.Context, components []*casementv1.Compon
 	return nil
 }
 
-// stage asks the agent what it lacks and sends that, until it lacks nothing.
-func (j *job) stage() error {
+// askAndUpload asks the agent what it lacks and sends that, until it lacks nothing.
+func (j *job) askAndUpload(verb casementv1.Verb) error {
 	rebootRequired := false
 	for uploads := 0; ; uploads++ {
-		answer, err := j.ask(stage, j.request)
+		answer, err := j.ask(verb, j.request)
 		rebootRequired = rebootRequired || answer.Result.GetRebootRequired()
 		j.outcome.RebootRequired = rebootRequired
 		if err != nil || len(answer.Result.GetMissing()) == 0 {

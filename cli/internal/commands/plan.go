@@ -60,6 +60,10 @@ func previewManifest(m *inventory.Manifests) ([]byte, error) {
 		m.Instances.APIVersion, m.Instances.Kind = "v1", "ConfigMap"
 		objects = append(objects, m.Instances)
 	}
+	for _, cm := range m.ConfigMaps {
+		cm.APIVersion, cm.Kind = "v1", "ConfigMap"
+		objects = append(objects, cm)
+	}
 	for _, h := range m.Hosts {
 		if h.Labels[v1alpha1.LabelSource] != v1alpha1.SourceConfigMap {
 			h.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("WindowsHost"))

@@ -51,9 +51,11 @@ func readManifests(cmd *cobra.Command, files ...string) (*inventory.Manifests, e
 		all.Hosts, all.Pools = append(all.Hosts, m.Hosts...), append(all.Pools, m.Pools...)
 		all.Instances = cmp.Or(m.Instances, all.Instances)
 		all.Faults, empty = append(all.Faults, m.Faults...), empty && m.Empty()
-		for _, object := range m.Skipped {
-			fmt.Fprintln(cmd.ErrOrStderr(), text.Line(object, maxFaultLength)+": skipped, since Casement does not read it")
-		}
+		all.ConfigMaps, all.Skipped = append(all.ConfigMaps, m.ConfigMaps...), append(all.Skipped, m.Skipped...)
+	}
+	all.KeepWhatPoolsName()
+	for _, object := range all.Skipped {
+		fmt.Fprintln(cmd.ErrOrStderr(), text.Line(object, maxFaultLength)+": skipped, since Casement does not read it")
 	}
 	for _, fault := range all.Faults {
 		fmt.Fprintln(cmd.ErrOrStderr(), text.Line(fault.Error(), maxFaultLength))

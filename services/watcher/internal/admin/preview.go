@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -54,6 +56,7 @@ type comparison struct {
 func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Manifests) *casementv1.PreviewResponse {
 	c := &comparison{before: before, after: before.fork()}
 	response := new(casementv1.PreviewResponse)
+	c.applyConfigMaps(m.ConfigMaps, s.options.Namespace)
 	for _, pool := range m.Pools {
 		if change := c.applyPool(&pool); change != nil {
 			response.Pools = append(response.Pools, change)
@@ -92,6 +95,16 @@ func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Man
 	return response
 }
 
+// applyConfigMaps lets the manifest's pools have the files that come with them.
+func (c *comparison) applyConfigMaps(configMaps []*corev1.ConfigMap, namespace string) {
+	c.after.configMaps = maps.Collect(maps.All(c.before.configMaps))
+	for _, cm := range configMaps {
+		if cmp.Or(cm.Namespace, namespace) == namespace {
+			c.after.configMaps[cm.Name] = cm
+		}
+	}
+}
+
 // applyPool returns nil if the pool stays as it is.
 func (c *comparison) applyPool(pool *v1alpha1.WindowsPool) *casementv1.PoolChange {
 	was := c.before.targets[pool.Name]
@@ -99,7 +112,7 @@ func (c *comparison) applyPool(pool *v1alpha1.WindowsPool) *casementv1.PoolChang
 		was = &pools.Target{Pool: &v1alpha1.WindowsPool{}}
 	}
 	pool.Status = was.Pool.Status
-	is := c.before.resolve(pool)
+	is := c.after.resolve(pool)
 	c.after.targets[pool.Name] = is
 	change := &casementv1.PoolChange{Pool: pool.Name, FromRevision: was.RevisionName(), ToRevision: is.RevisionName(), Fault: is.Fault.Message}
 	if !is.Fault.Found() {
@@ -215,13 +228,23 @@ func poolEffect(s *v1alpha1.HostStatus, was, is *pools.Target) (casementv1.Effec
 	case upgrade:
 		return casementv1.Effect_EFFECT_DRAIN, fmt.Sprintf("revision %s to %s", s.Revision, is.RevisionName())
 	case was.Live == nil || was.Live.Hash("") != is.Live.Hash(""):
-		return casementv1.Effect_EFFECT_LIVE, "mirrors, CAs or credentials change"
+		return casementv1.Effect_EFFECT_LIVE, liveChange(was.Live, is.Live)
 	case !maps.Equal(from.Labels, to.Labels) || !equality.Semantic.DeepEqual(from.Taints, to.Taints) || from.OmitDefaultTaint != to.OmitDefaultTaint:
 		return casementv1.Effect_EFFECT_LIVE, "its Node's labels or taints change"
 	}
 	return 0, ""
 }
 
+func liveChange(was, is *plan.Live) string {
+	if was != nil && !reflect.DeepEqual(was.HostSettings, is.HostSettings) {
+		return "live files or registry values change"
+	}
+	return "mirrors, CAs or credentials change"
+}
+
 func addsFeature(from, to *plan.Revision) bool {
-	return from != nil && slices.ContainsFunc(to.Features, func(f string) bool { return !slices.Contains(from.Features, f) })
+	if from == nil {
+		return false
+	}
+	return to.AddsFeature(from) || slices.ContainsFunc(to.Features, func(f string) bool { return !slices.Contains(from.Features, f) })
 }

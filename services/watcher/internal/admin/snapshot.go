@@ -22,20 +22,22 @@ import (
 
 // snapshot is what the leader would plan from, read afresh.
 type snapshot struct {
-	now     time.Time
-	cluster plan.Cluster
-	hosts   map[string]*v1alpha1.WindowsHost
-	nodes   map[string]*corev1.Node
-	secrets map[string]*corev1.Secret
-	targets map[string]*pools.Target
+	now        time.Time
+	cluster    plan.Cluster
+	hosts      map[string]*v1alpha1.WindowsHost
+	nodes      map[string]*corev1.Node
+	secrets    map[string]*corev1.Secret
+	targets    map[string]*pools.Target
+	configMaps map[string]*corev1.ConfigMap
 }
 
 func (s *server) snapshot(ctx context.Context) (*snapshot, error) {
 	var (
-		hosts    v1alpha1.WindowsHostList
-		poolList v1alpha1.WindowsPoolList
-		nodes    corev1.NodeList
-		secrets  corev1.SecretList
+		hosts      v1alpha1.WindowsHostList
+		poolList   v1alpha1.WindowsPoolList
+		nodes      corev1.NodeList
+		secrets    corev1.SecretList
+		configMaps corev1.ConfigMapList
 	)
 	for _, list := range []client.ObjectList{&hosts, &poolList} {
 		if err := operate.List(ctx, s.Client, list); err != nil {
@@ -45,8 +47,10 @@ func (s *server) snapshot(ctx context.Context) (*snapshot, error) {
 	if err := s.Client.List(ctx, &nodes); err != nil {
 		return nil, operate.Status(err)
 	}
-	if err := s.Client.List(ctx, &secrets, client.InNamespace(s.options.Namespace)); err != nil {
-		return nil, operate.Status(err)
+	for _, list := range []client.ObjectList{&secrets, &configMaps} {
+		if err := s.Client.List(ctx, list, client.InNamespace(s.options.Namespace)); err != nil {
+			return nil, operate.Status(err)
+		}
 	}
 	cluster, err := s.options.Cluster.Read(ctx)
 	if err != nil {
@@ -54,7 +58,7 @@ func (s *server) snapshot(ctx context.Context) (*snapshot, error) {
 	}
 	n := &snapshot{
 		now: time.Now(), cluster: cluster, targets: map[string]*pools.Target{},
-		hosts: byName(hosts.Items), nodes: byName(nodes.Items), secrets: byName(secrets.Items),
+		hosts: byName(hosts.Items), nodes: byName(nodes.Items), secrets: byName(secrets.Items), configMaps: byName(configMaps.Items),
 	}
 	for name, pool := range byName(poolList.Items) {
 		n.targets[name] = n.resolve(pool)
@@ -75,7 +79,7 @@ func byName[T any, P interface {
 
 // resolve plans a pool without storing its revision.
 func (n *snapshot) resolve(pool *v1alpha1.WindowsPool) *pools.Target {
-	return revisions.Objects{Cluster: n.cluster, Secrets: n.secrets, Hosts: n.hosts, Nodes: n.nodes}.Resolve(pool)
+	return revisions.Objects{Cluster: n.cluster, Secrets: n.secrets, ConfigMaps: n.configMaps, Hosts: n.hosts, Nodes: n.nodes}.Resolve(pool)
 }
 
 func (n *snapshot) evaluate() map[string]*hostview.FleetResult {

@@ -99,6 +99,15 @@ func (c *Controller) SecretChanged(before, after *corev1.Secret) {
 	c.SourceChanged(v1alpha1.SourceMachine)
 }
 
+// ConfigMapChanged is for a ConfigMap of Casement's namespace. A pool may have a file from any.
+func (c *Controller) ConfigMapChanged(before, after *corev1.ConfigMap) {
+	if cmp.Or(after, before).Name == v1alpha1.InstancesConfigMap {
+		c.SourceChanged(v1alpha1.SourceConfigMap)
+	} else {
+		c.Queue.Add(fleetKey)
+	}
+}
+
 // ClusterChanged is for the cluster's settings.
 func (c *Controller) ClusterChanged() {
 	c.viewIsStale.Store(true)

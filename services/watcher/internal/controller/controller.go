@@ -117,6 +117,8 @@ type Deps struct {
 	Cluster   func() (plan.Cluster, reason.Finding)
 	// Sources is by the value of v1alpha1.LabelSource on their hosts.
 	Sources map[string]source.Source
+	// ConfigMaps are those of Casement's namespace.
+	ConfigMaps cache.Reader[*corev1.ConfigMap]
 
 	Memory   Memory
 	Jobs     Jobs

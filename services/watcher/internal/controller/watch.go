@@ -42,9 +42,8 @@ func (l *leader) watch(ctx context.Context) error {
 			l.probesDue.Notify()
 		},
 	})
-	instances := cache.Start(ctx, conn, &corev1.ConfigMap{}, cache.Options[*corev1.ConfigMap]{
-		Namespace: l.Namespace, Name: v1alpha1.InstancesConfigMap,
-		Changed: func(_, _ *corev1.ConfigMap) { c.SourceChanged(v1alpha1.SourceConfigMap) },
+	configMaps := cache.Start(ctx, conn, &corev1.ConfigMap{}, cache.Options[*corev1.ConfigMap]{
+		Namespace: l.Namespace, Changed: c.ConfigMapChanged,
 	})
 	attachments := cache.Start(ctx, conn, &storagev1.VolumeAttachment{}, cache.Options[*storagev1.VolumeAttachment]{
 		Changed: c.AttachmentChanged,
@@ -64,10 +63,11 @@ func (l *leader) watch(ctx context.Context) error {
 	c.Nodes = nodes
 	c.Leases = leases
 	c.Secrets = secrets
+	c.ConfigMaps = configMaps
 	c.Volumes = nodepods.Volumes{Attachments: attachments, Persistent: volumes}
 	c.Cluster = cluster.Get
-	c.Sources = l.newSources(ctx, conn, instances)
-	return cache.AwaitSync(ctx, hosts.Synced(), pools.Synced(), nodes.Synced(), leases.Synced(), secrets.Synced(), instances.Synced(),
+	c.Sources = l.newSources(ctx, conn, configMaps)
+	return cache.AwaitSync(ctx, hosts.Synced(), pools.Synced(), nodes.Synced(), leases.Synced(), secrets.Synced(), configMaps.Synced(),
 		attachments.Synced(), volumes.Synced())
 }
 

@@ -13,6 +13,10 @@ func (v *View) RevisionMissing(revision string) reason.Finding {
 	if revision == "" || v.Revisions[revision] != nil {
 		return reason.Finding{}
 	}
+	if v.Pool != nil && v.Pool.Catalog.Find(revision) != nil {
+		return reason.RevisionMissing.Findingf("the files of the host's revision %s were in Secret %s, which was lost or replaced",
+			revision, pools.ContentsSecret(v.Pool.Pool.Name, revision))
+	}
 	return reason.RevisionMissing.Findingf("the host's revision %s is missing from Secret %s, which was lost or replaced",
 		revision, v.CatalogSecret())
 }

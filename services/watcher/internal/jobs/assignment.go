@@ -112,8 +112,21 @@ func addPlan(request *casementv1.AgentRequest, h *v1alpha1.WindowsHost, target *
 	}
 	request.Plan = plan.Render(revision, live, plan.Host{ID: s.HostID, NodeName: s.NodeName, NodeIP: s.NodeIP, Machine: h.Owner().Name})
 	target.Downloads.AddTo(request.GetPlan().GetComponents())
+	askForHostSettings(request, s, target)
 	if task.Step == v1alpha1.StepSuspend && task.Deadline != nil {
 		request.Plan.RepairPausedUntil = timestamppb.New(task.Deadline.Time)
+	}
+}
+
+// askForHostSettings keeps a feature from a node that serves, and a faulty live file from keeping one out of service.
+func askForHostSettings(request *casementv1.AgentRequest, s *v1alpha1.HostStatus, target *pools.Target) {
+	target.Downloads.AddTo(request.GetPlan().GetLive().GetComponents())
+	joining := s.Task != nil && s.Task.Kind == v1alpha1.TaskJoin
+	if s.Operation.Verb == v1alpha1.VerbStage {
+		request.EnablePoolFeatures = len(request.GetPlan().GetPoolFeatures()) > 0 &&
+			(joining || s.Task != nil && s.Task.Step == v1alpha1.StepFeatures)
+	} else {
+		request.RequireLive = s.Task == nil || joining && s.Revision == ""
 	}
 }
 

@@ -34,7 +34,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 		steps.ReleaseNewHost,
 	)},
 	v1alpha1.TaskUpgrade: {phase: v1alpha1.PhaseUpgrading, onFailure: v1alpha1.TaskRollback, steps: slices.Concat(
-		once(steps.Probe, steps.Drain, steps.RebootIfNeeded, steps.AwaitBoot, steps.Activate),
+		once(steps.Probe, steps.Drain, steps.Features, steps.RebootIfNeeded, steps.AwaitBoot, steps.Activate),
 		stayHealthy,
 		once(steps.CheckSkew, steps.TestPod, steps.Release),
 	)},

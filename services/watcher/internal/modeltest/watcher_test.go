@@ -73,11 +73,12 @@ func (w *world) connect(c *controller.Controller) {
 	pools := newStore(w, &w.pools, c.PoolChanged, nil)
 	nodes := newStore(w, &w.nodes, c.NodeChanged, w.admitNode)
 	secrets := newStore(w, &w.secrets, c.SecretChanged, nil)
-	lists := newStore(w, &w.lists, func(_, _ *corev1.ConfigMap) { c.SourceChanged(v1alpha1.SourceConfigMap) }, nil)
+	lists := newStore(w, &w.lists, c.ConfigMapChanged, nil)
 	attachments := newStore(w, &w.attachments, c.AttachmentChanged, nil)
 	c.Volumes = nodepods.Volumes{Attachments: attachments, Persistent: cachetest.New[*corev1.PersistentVolume]()}
 	machines := &machineSource{w: w, hosts: hosts}
 	c.Hosts, c.Pools, c.Nodes, c.Secrets = hosts, pools, nodes, secrets
+	c.ConfigMaps = lists
 	c.Cluster = func() (plan.Cluster, reason.Finding) { return w.cluster, reason.Finding{} }
 	c.Sources = map[string]source.Source{
 		v1alpha1.SourceConfigMap: &configmap.Source{Client: c.Client, Namespace: c.Namespace, Instances: lists, Hosts: hosts, Events: c.Events},

@@ -46,6 +46,7 @@ func readSecrets(spec v1alpha1.PoolSpec, in Inputs) (secrets, error) {
 			all.downloads[credential.URLPrefix] = r.downloadCredential(s)
 		}
 	}
+	all.live.Files = r.fileSources(spec.Host.Files)
 	return all, errors.Join(r.errs...)
 }
 

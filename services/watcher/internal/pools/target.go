@@ -41,6 +41,8 @@ type Inputs struct {
 	Catalog      Catalog
 	// Secret returns nil for a Secret that Casement's namespace does not have.
 	Secret func(name string) *corev1.Secret
+	// ConfigMaps are those of Casement's namespace.
+	ConfigMaps map[string]*corev1.ConfigMap
 	// RunningKubelet is the version on the pool's Nodes. It pins a pool whose catalog was lost.
 	RunningKubelet string
 	// Nodes decides whether a pool that names no network mode may still change it.
@@ -90,6 +92,9 @@ func (t *Target) resolve(in Inputs) error {
 		return err
 	}
 	t.Downloads = secrets.downloads
+	if err := plan.CheckFileSizes(spec.Host, secrets.live.Files); err != nil {
+		return err
+	}
 	live, err := plan.NewLive(spec, in.Cluster, secrets.live)
 	if err != nil {
 		return err
@@ -108,8 +113,13 @@ func (t *Target) resolve(in Inputs) error {
 	if err := inputs.SetProxyLogin(secrets.proxy); err != nil {
 		return err
 	}
+	inputs.SetHostSettings(spec.Host, secrets.live.Files)
 	revision, err := t.revisionForDNS(in, &inputs)
 	if err != nil {
+		return err
+	}
+	revision = revision.WithContents(inputs.Contents())
+	if err := revision.CheckHostSettings(spec.Host, live); err != nil {
 		return err
 	}
 	if revision.KubeletLag(in.Cluster.Version) < 0 {

@@ -15,11 +15,12 @@ import (
 type Objects struct {
 	Cluster      plan.Cluster
 	ClusterFault reason.Finding
-	// Secrets are those of Casement's namespace.
-	Secrets map[string]*corev1.Secret
-	Pools   map[string]*v1alpha1.WindowsPool
-	Hosts   map[string]*v1alpha1.WindowsHost
-	Nodes   map[string]*corev1.Node
+	// Secrets and ConfigMaps are those of Casement's namespace.
+	Secrets    map[string]*corev1.Secret
+	ConfigMaps map[string]*corev1.ConfigMap
+	Pools      map[string]*v1alpha1.WindowsPool
+	Hosts      map[string]*v1alpha1.WindowsHost
+	Nodes      map[string]*corev1.Node
 }
 
 // View is the cluster with its pools resolved. Every revision in it is stored.
@@ -35,7 +36,7 @@ type View struct {
 func (o Objects) Resolve(pool *v1alpha1.WindowsPool) *pools.Target {
 	var catalog stored
 	if secret := o.Secrets[secretName(pool.Name)]; secret != nil {
-		catalog = read(secret)
+		catalog = read(secret).withContents(pool.Name, o.Secrets)
 	}
 	return pools.Resolve(pool, o.withNodeNetworks().inputs(pool, catalog))
 }
@@ -51,6 +52,7 @@ func (o Objects) inputs(pool *v1alpha1.WindowsPool, s stored) pools.Inputs {
 		ClusterFault:   o.ClusterFault,
 		Catalog:        s.catalog,
 		Secret:         func(name string) *corev1.Secret { return o.Secrets[name] },
+		ConfigMaps:     o.ConfigMaps,
 		RunningKubelet: pools.RunningKubelet(pool.Name, o.Nodes),
 		Nodes:          pools.NodesOf(pool.Name, o.Nodes),
 		AllNodes:       o.Nodes,

@@ -67,7 +67,9 @@ func (st *Store) Sync(o Objects) (*View, map[string]Write) {
 	}
 	for _, s := range st.catalogs {
 		for _, revision := range s.catalog.Revisions {
-			view.Revisions[revision.Name] = revision
+			if !revision.LacksContents() {
+				view.Revisions[revision.Name] = revision
+			}
 		}
 	}
 	return view, writes
@@ -97,6 +99,13 @@ func (st *Store) readCatalogs(secrets map[string]*corev1.Secret) {
 		if pool := s.Labels[labelPool]; name == secretName(pool) && st.catalogs[pool].version != s.ResourceVersion {
 			st.catalogs[pool] = read(s)
 		}
+		// Contents are written first, so a pool may have nothing else to delete.
+		if _, known := st.catalogs[s.Labels[labelFilesOf]]; s.Type == contentsType && !known {
+			st.catalogs[s.Labels[labelFilesOf]] = stored{}
+		}
+	}
+	for pool, s := range st.catalogs {
+		st.catalogs[pool] = s.withContents(pool, secrets)
 	}
 	maps.DeleteFunc(st.catalogs, func(pool string, s stored) bool { return s.err != nil && secrets[secretName(pool)] == nil })
 }
@@ -111,6 +120,15 @@ func dependencies(pool *v1alpha1.WindowsPool, o Objects) string {
 			key += o.Secrets[name].ResourceVersion
 		}
 	}
+	for _, name := range pool.Spec.ConfigMapNames() {
+		key += "/"
+		if o.ConfigMaps[name] != nil {
+			key += o.ConfigMaps[name].ResourceVersion
+		}
+	}
+	for _, secret := range contentSecrets(pool.Name, o.Secrets) {
+		key += "/" + secret.Name + secret.ResourceVersion
+	}
 	return key
 }
 
@@ -123,6 +141,9 @@ func (st *Store) plan(pool *v1alpha1.WindowsPool, o Objects, last *pools.Target)
 		return planned{key: dependencies(pool, o), target: target}, nil
 	}
 	write, err := st.store(pool.Name, target.Catalog, o.Secrets[secretName(pool.Name)])
+	write = inOrder(slices.Concat(
+		st.storeContents(pool.Name, target.Catalog, o.Secrets), []Write{write}, st.dropContents(pool.Name, target.Catalog, in.InUse, o.Secrets),
+	)...)
 	if write == nil && err == nil {
 		st.catalogs[pool.Name] = stored{catalog: target.Catalog}
 		return planned{key: dependencies(pool, o), target: target}, nil
@@ -167,8 +188,12 @@ func (st *Store) dropCatalogs(o Objects) map[string]Write {
 		if slices.ContainsFunc(s.catalog.Revisions, func(r *plan.Revision) bool { return inUse[r.Name] }) {
 			continue
 		}
+		deletions := st.dropContents(pool, pools.Catalog{}, nil, o.Secrets)
 		if secret := o.Secrets[secretName(pool)]; secret != nil {
-			writes[pool] = func(ctx context.Context) error { return st.Secrets.Delete(ctx, secret) }
+			deletions = append(deletions, st.deleting(secret))
+		}
+		if len(deletions) > 0 {
+			writes[pool] = inOrder(deletions...)
 		} else {
 			delete(st.catalogs, pool)
 		}

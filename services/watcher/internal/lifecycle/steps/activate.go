@@ -20,7 +20,7 @@ var ActivateAfterMaintenance = Step{
 // ActivateNewHost starts a joining host's services, with a join token.
 var ActivateNewHost = Step{Name: v1alpha1.StepActivate, Activity: "starting services", Cordon: switchesOurNode, Run: activateNewHost}
 
-// maxActivations is how many may end with a dead service, or with files gone, before the deadline is not waited for.
+// maxActivations is how many may end with a dead service, files gone or a setting refused before the deadline is not waited for.
 const maxActivations = 3
 
 func expectHealth(v *hostview.View, s *v1alpha1.HostStatus) { s.Task.Deadline = healthDeadline(v) }
@@ -75,7 +75,8 @@ func activate(v *hostview.View) Result {
 // activationHasFailed counts only the host's own failures: time spent waiting for a worker or the SSH key is no fault of the revision.
 func activationHasFailed(v *hostview.View) bool {
 	code := v.Failed.Code
-	if (code == reason.ServiceFailed || code == reason.NotStaged) && v.Status.Retry.Attempts >= maxActivations {
+	lasting := code == reason.ServiceFailed || code == reason.NotStaged || code == reason.HostSettingFailed
+	if lasting && v.Status.Retry.Attempts >= maxActivations {
 		return true
 	}
 	return v.Failed.Found() && code.Class() != reason.Waiting && v.Overdue() && !v.LacksKey()
