@@ -24,9 +24,10 @@ type Host struct {
 	// Roots holds the machine's trusted root certificates, as DER.
 	Roots Set
 	// Routes holds the IPv4 addresses that have a route of their own through the default gateway.
-	Routes Set
-	HNS    HNS
-	Naming Naming
+	Routes   Set
+	HNS      HNS
+	Naming   Naming
+	Registry Registry
 }
 
 // Errors that callers act on, beside fs.ErrNotExist and fs.ErrExist.
@@ -45,6 +46,9 @@ var (
 // The aliases stand for SIDs, so they hold in every language.
 const RestrictedSDDL = "O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)"
 
+// SecretFileSDDL gives a file to SYSTEM and Administrators alone, whatever its directory allows.
+const SecretFileSDDL = "O:BAD:P(A;;FA;;;SY)(A;;FA;;;BA)"
+
 // PodVolumesSDDL is for the directory of pods' volumes. A container's user meets the host's access lists,
 // so what is made inside gets the rights that Windows gives Users by default. They cannot list the directory itself.
 const PodVolumesSDDL = RestrictedSDDL + "(A;OICIIO;0x1200a9;;;BU)(A;CIIO;DCLC;;;BU)(A;OICIIO;FA;;;CO)"
@@ -53,6 +57,8 @@ const PodVolumesSDDL = RestrictedSDDL + "(A;OICIIO;0x1200a9;;;BU)(A;CIIO;DCLC;;;
 type Files interface {
 	// OpenFile takes the flags of os.OpenFile.
 	OpenFile(path string, flag int) (File, error)
+	// Create makes a new file to write, which has this SDDL from its first moment. With none, it inherits its directory's.
+	Create(path, sddl string) (File, error)
 	Stat(path string) (fs.FileInfo, error)
 	// ReadDir reports no link or junction as a directory.
 	ReadDir(path string) ([]fs.DirEntry, error)

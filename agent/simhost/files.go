@@ -95,6 +95,16 @@ func (f files) OpenFile(path string, flag int) (host.File, error) {
 	return opened, nil
 }
 
+func (f files) Create(path, sddl string) (host.File, error) {
+	created, err := f.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if err == nil && sddl != "" {
+		f.m.mu.Lock()
+		defer f.m.mu.Unlock()
+		f.m.security[winpath.Key(path)] = sddl
+	}
+	return created, err
+}
+
 func (f files) Stat(path string) (fs.FileInfo, error) {
 	if err := f.alive(); err != nil {
 		return nil, err

@@ -81,6 +81,7 @@ type Machine struct {
 	sandboxes []*Process
 	lists     map[List]map[string]uint32
 	rules     map[string]host.FirewallRule
+	registry  RegistryKeys
 	pending   []string
 	intercept func(Change) error
 	changes   int
@@ -99,6 +100,7 @@ func New(config Config) (*Machine, error) {
 		unsynced:  map[string]int64{},
 		pipes:     map[string]*Process{},
 		rules:     map[string]host.FirewallRule{},
+		registry:  RegistryKeys{"software": {}, "system": {}},
 		lists:     map[List]map[string]uint32{FirewallRules: {}, Exclusions: {}, Roots: {}, Routes: {}, Variables: {}},
 	}
 	m.settings = Settings{FreeBytes: 100 << 30, Info: host.Info{

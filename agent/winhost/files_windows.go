@@ -37,6 +37,25 @@ func (files) OpenFile(path string, flag int) (host.File, error) {
 	return file{opened}, nil
 }
 
+func (files) Create(path, sddl string) (created host.File, err error) {
+	attributes := &windows.SecurityAttributes{}
+	attributes.Length = uint32(unsafe.Sizeof(*attributes))
+	if sddl != "" {
+		if attributes.SecurityDescriptor, err = windows.SecurityDescriptorFromString(sddl); err != nil {
+			return nil, err
+		}
+	}
+	err = withPath("create", path, func(wide *uint16) error {
+		handle, err := windows.CreateFile(wide, windows.GENERIC_WRITE, 0, attributes, windows.CREATE_NEW,
+			windows.FILE_ATTRIBUTE_NORMAL|windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+		if err == nil {
+			created = file{os.NewFile(uintptr(handle), path)}
+		}
+		return err
+	})
+	return created, err
+}
+
 func (files) Stat(path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	return info, explain(err)

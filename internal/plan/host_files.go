@@ -79,7 +79,9 @@ func withDownloads(files []HostFile, components []Component, bin string) ([]Host
 		folder := bin + `\file-` + digest([]string{f.SHA256, name})
 		files[i].Source = folder + `\` + name
 		if !slices.ContainsFunc(components, func(c Component) bool { return c.Folder == folder }) {
-			components = append(components, Component{Name: f.Path, URL: f.URL, SHA256: f.SHA256, Files: []string{name}, Folder: folder, Plain: true})
+			components = append(components, Component{
+				Name: f.Path, URL: f.URL, SHA256: f.SHA256, Files: []string{name}, Folder: folder, Plain: true,
+			})
 		}
 	}
 	return files, components

@@ -24,12 +24,15 @@ func (a *Applier) Prune(ctx context.Context) error {
 	return a.PruneBinaries(ctx)
 }
 
-// PruneBinaries keeps those of the active revision, the one before it and the one last staged.
+// PruneBinaries keeps those of the active revision, the one before it and the one last staged, and the live files' downloads.
 func (a *Applier) PruneBinaries(context.Context) error {
 	if a.State.Rebuilt {
 		return nil // Until an activation, nothing says which revision the node serves with.
 	}
 	keep := slices.Concat(local.ComponentDirs(a.State.Active()), a.State.Previous, a.State.Staged)
+	for _, component := range a.State.Active().GetLive().GetComponents() {
+		keep = append(keep, component.GetFolder())
+	}
 	old := slices.DeleteFunc(slices.Clone(a.State.Components), func(c *state.Component) bool { return local.HasPath(keep, c.Folder) })
 	for _, component := range old {
 		component.Complete = false

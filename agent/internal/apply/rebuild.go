@@ -46,6 +46,7 @@ func (a *Applier) RebuildState(request *casementv1.AgentRequest) error {
 		return err
 	}
 	a.reclaimFiles(plan)
+	a.reclaimHostFiles(plan)
 	a.Log.Warn("rebuilding the lost state", "revision", plan.GetRevision())
 	return nil
 }

@@ -24,6 +24,9 @@ func (a *Applier) UndoJournal(ctx context.Context) error {
 		func(ctx context.Context) error { return a.dropRules(ctx, nil) },
 		func(ctx context.Context) error { return a.ExclusionList().Drop(ctx, nil) },
 		func(ctx context.Context) error { return a.roots().Drop(ctx, nil) },
+		func(context.Context) error {
+			return errors.Join(a.ApplyHostSettings(nil, LivePart), a.ApplyHostSettings(nil, RevisionPart))
+		},
 		a.deleteFiles,
 		func(context.Context) error { return a.removeDirs() },
 		a.RemoveHome,

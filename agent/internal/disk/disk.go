@@ -108,12 +108,34 @@ func (d Disk) Write(path string, content []byte) error {
 
 // Fill replaces a file with what fill writes, unless fill fails.
 func (d Disk) Fill(path string, fill func(io.Writer) error) error {
-	temporary := Temporary(path)
-	file, err := d.Open(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	file, err := d.Open(Temporary(path), os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
 	}
-	if err = fill(file); err == nil {
+	return d.complete(file, path, fill)
+}
+
+// FillAs is Fill for a directory in which others may write or read. The file is a new one, with this SDDL before it has any content.
+func (d Disk) FillAs(path, sddl string, fill func(io.Writer) error) error {
+	if err := d.Remove(Temporary(path)); err != nil {
+		return err
+	}
+	var file host.File
+	err := retry(func() (err error) {
+		file, err = d.Files.Create(Temporary(path), sddl)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return d.complete(file, path, fill)
+}
+
+// complete fills path's temporary file, and puts it in place.
+func (d Disk) complete(file host.File, path string, fill func(io.Writer) error) error {
+	temporary := Temporary(path)
+	err := fill(file)
+	if err == nil {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err == nil {

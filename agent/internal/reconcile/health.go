@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/casement-project/casement/agent/internal/apply"
 	"github.com/casement-project/casement/agent/internal/network"
 )
 
@@ -36,5 +37,5 @@ func (r *Reconciler) Health(ctx context.Context) error {
 	if len(drifted) > 0 {
 		return fmt.Errorf("%s differs from the plan", drifted[0].GetPath())
 	}
-	return err
+	return cmp.Or(err, r.applier.HostSettingsDrift(apply.RevisionPart))
 }

@@ -105,7 +105,9 @@ func (r *resident) reconcile(ctx context.Context) (settled bool, err error) {
 	paused := r.RepairPaused()
 	// First, so that no runtime starts with the CNI config of an earlier boot.
 	networkErr := r.network.Reconcile(ctx, r.State.Active())
+	var settingsErr error
 	if !paused {
+		settingsErr = r.repairHostSettings()
 		err = local.RunSteps(ctx, r.reconciler.Configure, r.stopOutdated)
 	}
 	if interrupted && err == nil {
@@ -117,7 +119,12 @@ func (r *resident) reconcile(ctx context.Context) (settled bool, err error) {
 	if !interrupted {
 		err = errors.Join(err, r.recordRepairs())
 	}
-	return len(unhealthy) == 0 && networkErr == nil && proxySettled, errors.Join(err, networkErr, proxyErr)
+	return len(unhealthy) == 0 && networkErr == nil && proxySettled, errors.Join(err, settingsErr, networkErr, proxyErr)
+}
+
+func (r *resident) repairHostSettings() error {
+	plan := r.State.Active()
+	return errors.Join(r.applier.ApplyHostSettings(plan, apply.RevisionPart), r.applier.ApplyHostSettings(plan, apply.LivePart))
 }
 
 func (r *resident) stopOutdated(ctx context.Context) error {

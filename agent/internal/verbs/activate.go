@@ -22,13 +22,20 @@ func (c *call) activate(ctx context.Context) error {
 	if err := c.checkActivation(); err != nil {
 		return err
 	}
+	if c.liveFault = c.stageLiveFiles(); len(c.result.GetMissing()) > 0 {
+		return nil // The configurator sends them, and asks again.
+	}
 	timeout := supervise.DefaultHealthTimeout
 	if seconds := c.request.GetHealthTimeoutSeconds(); seconds > 0 {
 		timeout = time.Duration(seconds) * time.Second
 	}
 	return local.RunSteps(ctx,
+		func(ctx context.Context) error {
+			return c.applier.ConfirmPoolFeatures(ctx, c.request.GetPlan().GetPoolFeatures())
+		},
 		c.recordPlan,
 		c.reconciler.Configure,
+		c.applyHostSettings,
 		c.applier.EnsureResident,
 		c.network.Try,
 		c.stopChanged,
@@ -37,6 +44,7 @@ func (c *call) activate(ctx context.Context) error {
 			return c.supervisor.NewStarter(c.network).BringUp(ctx, timeout, c.reconciler.Finish)
 		},
 		c.applier.Prune,
+		c.reportLiveFault,
 	)
 }
 

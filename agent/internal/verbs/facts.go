@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/casement-project/casement/agent/internal/apply"
 	"github.com/casement-project/casement/agent/internal/local"
 	"github.com/casement-project/casement/agent/internal/state"
 	"github.com/casement-project/casement/agent/winpath"
@@ -76,6 +77,10 @@ func (c *call) fullDrive(plan *casementv1.Plan) string {
 
 func (c *call) addPlanFacts(facts *casementv1.Facts, plan *casementv1.Plan) {
 	facts.Revision, facts.LiveHash, facts.NodeName = plan.GetRevision(), plan.GetLive().GetHash(), plan.GetNodeName()
+	// The watcher then sends the live part again, and learns the cause.
+	if c.applier.HostSettingsDrift(apply.LivePart) != nil {
+		facts.LiveHash = "incomplete " + facts.GetLiveHash()
+	}
 	own, _ := c.applier.OwnCopy()
 	resident, _ := c.applier.ResidentBinary()
 	facts.AgentOutdated = !winpath.Equal(own, resident)

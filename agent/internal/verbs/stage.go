@@ -2,6 +2,7 @@ package verbs
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/casement-project/casement/agent/internal/apply"
@@ -36,13 +37,17 @@ func (c *call) stage(ctx context.Context) error {
 	)
 }
 
-// stageComponents journals the binaries, puts in place those that it can, and lists the others as missing.
 func (c *call) stageComponents(components []*state.Component) error {
-	var binaries []state.Binary
 	// Sending the active revision's files again must not cost the host those of the next one.
 	if plan := c.request.GetPlan(); plan.GetRevision() != c.State.Active().GetRevision() {
 		c.State.Staged = local.ComponentDirs(plan)
 	}
+	return c.placeComponents(components)
+}
+
+// placeComponents journals the binaries, puts in place those that it can, and lists the others as missing.
+func (c *call) placeComponents(components []*state.Component) error {
+	var binaries []state.Binary
 	for _, component := range components {
 		binaries = append(binaries, component.Binaries...)
 		known := local.FindComponent(c.State.Components, component.Folder)
@@ -77,8 +82,15 @@ func (c *call) stageComponents(components []*state.Component) error {
 // prepare does what activation would otherwise do while the node is out of service.
 func (c *call) prepare(ctx context.Context) (err error) {
 	plan := c.request.GetPlan()
-	if c.result.RebootRequired, err = c.applier.EnsureFeatures(ctx, plan); err != nil || len(c.result.GetMissing()) > 0 {
+	if c.result.RebootRequired, err = c.applier.EnsureFeatures(ctx, plan.GetFeatures()); err != nil || len(c.result.GetMissing()) > 0 {
 		return err
+	}
+	if c.request.GetEnablePoolFeatures() {
+		rebootRequired, err := c.applier.EnablePoolFeatures(ctx, plan.GetPoolFeatures())
+		if err != nil {
+			return err
+		}
+		c.result.RebootRequired = c.result.GetRebootRequired() || rebootRequired
 	}
 	if _, err := c.applier.CopySelf(); err != nil {
 		return err
@@ -94,5 +106,5 @@ func (c *call) checkFree(plan *casementv1.Plan) error {
 			return err
 		}
 	}
-	return c.applier.CheckConflicts(plan)
+	return errors.Join(c.applier.CheckConflicts(plan), c.applier.CheckHostFiles(plan))
 }

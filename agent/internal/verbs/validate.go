@@ -33,7 +33,8 @@ func validatePlan(plan *casementv1.Plan) error {
 	if plan.GetRevision() == "" {
 		return errors.New("the request has no plan, or the plan has no revision")
 	}
-	err := errors.Join(validatePaths(plan), validateServices(plan), validateNames(plan), validateKubelet(plan), validateNetwork(plan))
+	err := errors.Join(validatePaths(plan), validateServices(plan), validateNames(plan), validateKubelet(plan), validateNetwork(plan),
+		validateHostSettings(plan))
 	if err != nil {
 		return fmt.Errorf("the plan is invalid: %w", err)
 	}
@@ -109,7 +110,7 @@ func validateServices(plan *casementv1.Plan) error {
 
 func validateNames(plan *casementv1.Plan) error {
 	var errs []error
-	for _, feature := range plan.GetFeatures() {
+	for _, feature := range slices.Concat(plan.GetFeatures(), plan.GetPoolFeatures()) {
 		if !toolWord.MatchString(feature) {
 			errs = append(errs, fmt.Errorf("the feature name %q is malformed", feature))
 		}

@@ -62,6 +62,8 @@ type call struct {
 	unlock  func()
 	// stateLost is true if the host had a state, and it is damaged or gone.
 	stateLost bool
+	// liveFault is why an activation left out a live file or registry value.
+	liveFault error
 	// last, if set, runs after the result is on disk.
 	last func() error
 }
