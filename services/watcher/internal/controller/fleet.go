@@ -106,7 +106,7 @@ func (c *Controller) partialPass(last *pass, reserved map[string]reservation, so
 	p := &pass{full: cmp.Or(last.full, last), scope: scope}
 	p.hosts, p.nodes = c.readScope(scope)
 	objects := c.gather(p, reserved)
-	if !p.keepsReferences(last) || !c.revisions.UpToDate(objects) {
+	if !p.keepsReferences(last) || p.leavesOutRemoval(objects.Pools) || !c.revisions.UpToDate(objects) {
 		return nil
 	}
 	c.resolvePools(p, objects, sources)

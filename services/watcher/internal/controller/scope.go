@@ -133,6 +133,18 @@ func (p *pass) keepsReferences(last *pass) bool {
 	return true
 }
 
+// leavesOutRemoval reports whether a pool still approves the removal of a settled host, which a partial pass would take for gone.
+func (p *pass) leavesOutRemoval(pools map[string]*v1alpha1.WindowsPool) bool {
+	for _, pool := range pools {
+		for _, removal := range pool.Status.Removals {
+			if p.full.hosts[removal.Host] != nil && !p.scope.hosts.Has(removal.Host) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // host, node and result also answer for what a partial pass has left out.
 
 func (p *pass) host(name string) *v1alpha1.WindowsHost {
