@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/casement-project/casement/agent/simhost"
 	pb "github.com/casement-project/casement/proto/casement/v1"
@@ -36,6 +37,34 @@ func TestANewClusterCARestartsItsReadersOnceAndNothingElse(t *testing.T) {
 		time.Sleep(time.Minute)
 		r.wantEvents()
 		equal(r, "repairs", r.wantHealthy(plan.GetRevision()).GetRepairs(), nil)
+	})
+}
+
+func TestARenewedIngressCertificateInTheClustersBundleRestartsNothing(t *testing.T) {
+	// issue returns a server's certificate and a new CA.
+	issue := func() (server, ca string) {
+		chain, _, err := certutil.GenerateSelfSignedCertKey("apps.test", nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		server, ca, _ = strings.Cut(string(chain), "\n-----BEGIN")
+		return server + "\n", "-----BEGIN" + ca
+	}
+	ingress, ca := issue()
+	renewed, otherCA := issue()
+	onRig(t, func(r *rig) {
+		plan := r.joinWithCAReader()
+		give := func(hash, bundle string) {
+			plan.Live.Hash, plan.Live.Files[0].Content = hash, []byte(bundle)
+			r.apply(plan)
+			equal(r, "the CA file", r.read(caFile), bundle)
+		}
+		give("first", ca+ingress)
+		r.wantEvents("-kubelet", "+kubelet")
+		give("renewed", ca+renewed)
+		r.wantEvents()
+		give("another CA", ca+renewed+otherCA)
+		r.wantEvents("-kubelet", "+kubelet")
 	})
 }
 

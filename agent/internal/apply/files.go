@@ -78,7 +78,7 @@ func (a *Applier) EnsureFiles(context.Context) error {
 		if err := a.ClaimFile(file.GetPath(), disk.Sum(file.GetContent())); err != nil {
 			return err
 		}
-		if file.GetPath() == a.State.Active().GetKubelet().GetCaPath() {
+		if file.GetPath() == a.State.Active().GetKubelet().GetCaPath() && a.changesAuthorities(file) {
 			a.State.CAChanged = true
 		}
 	}
