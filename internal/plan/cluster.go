@@ -48,6 +48,8 @@ type Cluster struct {
 	// DNSUnknown says why DNS is empty, if it is. LinuxDNS is what the cluster gives its Linux kubelets, if it says so.
 	DNSUnknown string
 	LinuxDNS   []string
+	// APIServiceIP is the address of the Service kubernetes, which is the first in its range.
+	APIServiceIP string
 	// DomainAssumed is true if Domain is only Kubernetes' default.
 	DomainAssumed bool
 	// AllowsEveryone is true if the API server authorizes any request.

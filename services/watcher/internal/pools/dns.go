@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	netutils "k8s.io/utils/net"
+
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 	"github.com/casement-project/casement/internal/plan"
 )
@@ -42,8 +44,8 @@ func (t *Target) takeDNS(cluster *plan.Cluster) {
 // revisionForDNS is Catalog.revisionFor. A pool with DNS servers of its own keeps its revision whatever the cluster's are.
 func (t *Target) revisionForDNS(in Inputs, inputs *plan.Inputs) (*plan.Revision, error) {
 	if len(plan.OwnDNS(t.Pool.Spec).Servers) > 0 {
-		// Release 0.1 stored such a pool's revision under a key that has the cluster's servers.
-		for _, servers := range [][]string{nil, in.Cluster.LinuxDNS, in.Cluster.DNS} {
+		// Release 0.1 stored such a pool's revision under a key that has the cluster's servers, or else its guess at them.
+		for _, servers := range [][]string{nil, in.Cluster.LinuxDNS, in.Cluster.DNS, tenthAddress(in.Cluster.APIServiceIP)} {
 			inputs.DNS = servers
 			if stored := in.Catalog.stored(*inputs); stored != nil {
 				inputs.DNS = nil
@@ -53,4 +55,14 @@ func (t *Target) revisionForDNS(in Inputs, inputs *plan.Inputs) (*plan.Revision,
 		inputs.DNS = nil
 	}
 	return in.Catalog.revisionFor(*inputs)
+}
+
+// tenthAddress counts from the first of the Services' range.
+func tenthAddress(first string) []string {
+	ip := netutils.ParseIPSloppy(first)
+	if ip == nil {
+		return nil
+	}
+	tenth := netutils.AddIPOffset(netutils.BigForIP(ip), 9)
+	return []string{tenth.String()}
 }

@@ -72,3 +72,19 @@ func TestAPoolWithItsOwnDNSServersIgnoresTheClusters(t *testing.T) {
 		catalog = target.Catalog
 	}
 }
+
+func TestAPoolWithItsOwnDNSServersKeepsARevisionStoredUnderAWrongGuess(t *testing.T) {
+	spec := v1alpha1.PoolSpec{Kubelet: &runtime.RawExtension{Raw: []byte(`{"clusterDNS":["10.96.0.53"]}`)}}
+	for apiService, guess := range map[string]string{"10.96.0.1": "10.96.0.10", "fd00:10:96::1": "fd00:10:96::a"} {
+		inputs, err := plan.NewInputs(spec, plan.Cluster{APIServer: "https://api.test", DNS: []string{guess}}, "v1.35.0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		const stored = "from-an-older-release"
+		catalog := Catalog{Target: stored, ByInputs: map[string]string{inputs.Key(): stored}, Revisions: []*plan.Revision{{Name: stored}}}
+		target := resolveDNS(spec, plan.Cluster{DNS: []string{"10.96.0.53"}, APIServiceIP: apiService}, catalog)
+		if target.RevisionName() != stored || target.Fault.Found() {
+			t.Errorf("with the guess %s: got revision %s and fault %v", guess, target.RevisionName(), target.Fault)
+		}
+	}
+}

@@ -58,6 +58,7 @@ func (f *flavor) Read(ctx context.Context, c *plan.Cluster) error {
 	if err := cluster.CheckAPIServer(c.APIServer, api.Spec.ClusterIP); err != nil {
 		return err
 	}
+	c.APIServiceIP = api.Spec.ClusterIP
 	f.readPodNetwork(ctx, c)
 	if err := f.readAuthorization(ctx, c); err != nil {
 		return err
