@@ -139,12 +139,24 @@ func (s *State) externalDaemonSets(pool string) Findings {
 		f.addDaemonSet(checkCNI, plugin)
 	}
 	switch proxy := s.find(pool, KubeProxy); {
+	case proxy != nil && proxy.LoopbackServer != "":
+		f = append(f, s.LoopbackKubeProxy(pool)...)
 	case proxy != nil:
 		f.addDaemonSet(checkKubeProxy, proxy)
 	case plugin != nil && plugin.Program == Antrea:
 		f.add(checkKubeProxy, Warning, "there is none for Windows, so Antrea must run with proxyAll")
 	default:
 		f.add(checkKubeProxy, Manual, "no HostProcess DaemonSet runs kube-proxy, and Windows pods cannot reach Services without it")
+	}
+	return f
+}
+
+// LoopbackKubeProxy finds a kube-proxy that is sent to the local proxy which, with Kubespray, only Linux nodes run.
+func (s *State) LoopbackKubeProxy(pool string) Findings {
+	var f Findings
+	if proxy := s.find(pool, KubeProxy); proxy != nil && proxy.LoopbackServer != "" {
+		f.add(checkKubeProxy, Manual, "DaemonSet %s looks for the API server at %s, from ConfigMap kube-proxy, and Windows hosts have none "+
+			"there: give it a ConfigMap of its own or, with Calico, delete it", proxy.Name, proxy.LoopbackServer)
 	}
 	return f
 }

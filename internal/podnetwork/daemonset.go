@@ -33,6 +33,8 @@ type DaemonSet struct {
 	Untolerated string
 	// CalicoBackend is the value of CALICO_NETWORKING_BACKEND.
 	CalicoBackend string
+	// LoopbackServer is set if it mounts kubeadm's ConfigMap kube-proxy, and that names the API server by a loopback address.
+	LoopbackServer string
 }
 
 // WindowsDaemonSets picks those that do a network's job on Windows nodes.

@@ -26,7 +26,10 @@ func Read(ctx context.Context, c client.Reader, apiServer string) (*podnetwork.S
 		return nil, fmt.Errorf("list DaemonSets: %w", err)
 	}
 	state := &podnetwork.State{APIServer: apiServer, Windows: podnetwork.WindowsDaemonSets(sets.Items)}
-	var err error
+	err := readKubeProxyServers(ctx, c, sets.Items, state.Windows)
+	if err != nil {
+		return nil, fmt.Errorf("read kube-proxy's settings: %w", err)
+	}
 	if state.Flannel, err = readFlannel(ctx, c, sets.Items); err != nil {
 		return nil, fmt.Errorf("read Flannel's settings: %w", err)
 	}

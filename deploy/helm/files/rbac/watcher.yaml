@@ -58,7 +58,7 @@ cluster:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kube-flannel-cfg, kubernetes-services-endpoint, kubeadm-config]
+    resourceNames: [kube-flannel-cfg, kubernetes-services-endpoint, kubeadm-config, kube-proxy]
     verbs: [get]
   - apiGroups: [operator.tigera.io]
     resources: [installations]

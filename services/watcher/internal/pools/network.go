@@ -111,7 +111,7 @@ func (c *networkChoice) evaluateExternal(pool string, state *podnetwork.State, s
 			"the cluster runs %s and no DaemonSet runs kube-proxy on Windows, but pool %s has nodes and so stays in mode external", suited, pool)
 		return
 	}
-	problems := state.Settings(pool, v1alpha1.NetworkExternal).Only(podnetwork.Fixable)
+	problems := append(state.Settings(pool, v1alpha1.NetworkExternal).Only(podnetwork.Fixable), state.LoopbackKubeProxy(pool)...)
 	if state.ReadError != "" {
 		problems = state.Check(pool, v1alpha1.NetworkExternal)
 	}

@@ -103,3 +103,16 @@ func TestModeFlannelWaitsForAClusterThatHasIt(t *testing.T) {
 		t.Errorf("got the fault %q", target.Fault)
 	}
 }
+
+func TestAKubeProxyThatCannotReachTheAPIServerHoldsOnlyAPoolWithNoNodes(t *testing.T) {
+	state := calicoWith(true,
+		podnetwork.DaemonSet{Program: podnetwork.CalicoNode},
+		podnetwork.DaemonSet{Program: podnetwork.KubeProxy, LoopbackServer: "127.0.0.1:6443"})
+	first := resolveWith(state, "", Catalog{}, NoNodes)
+	if first.Hold.Code != reason.NetworkNotPrepared {
+		t.Errorf("a new pool got the hold %q", first.Hold)
+	}
+	if serving := resolveWith(state, "", first.Catalog, NodesInService); serving.Hold.Found() || !serving.Notice.Found() {
+		t.Errorf("a pool with nodes got the hold %q and the notice %q", serving.Hold, serving.Notice)
+	}
+}
