@@ -50,16 +50,16 @@ func CRDs(ctx context.Context, c client.Client) error {
 	if err != nil {
 		return err
 	}
-	patient := wait.Backoff{Duration: 50 * time.Millisecond, Steps: 20}
+	var names []string
 	for _, path := range paths {
 		var crd apiextensionsv1.CustomResourceDefinition
 		if err := readYAML(path, &crd); err != nil {
 			return err
 		}
-		// The API server writes a new CRD's status several times.
-		if err := retry.RetryOnConflict(patient, func() error { return applyCRD(ctx, c, &crd) }); err != nil {
+		if err := apply(ctx, c, &crd); err != nil {
 			return err
 		}
+		names = append(names, crd.Name)
 	}
 	var last error
 	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
@@ -71,6 +71,12 @@ func CRDs(ctx context.Context, c client.Client) error {
 	if err != nil {
 		return fmt.Errorf("wait for the CRDs: %w", last)
 	}
+	patient := wait.Backoff{Duration: 50 * time.Millisecond, Steps: 20}
+	for _, name := range names {
+		if err := retry.RetryOnConflict(patient, func() error { return releaseCRD(ctx, c, name) }); err != nil {
+			return fmt.Errorf("release the fields of %s: %w", name, err)
+		}
+	}
 	return nil
 }
 
@@ -81,27 +87,20 @@ func served(ctx context.Context, c client.Client, listKind string) error {
 	return c.List(ctx, list, client.Limit(1))
 }
 
-// applyCRD leaves no field in our name, so that whoever applies the chart's next CRDs meets no conflict.
-func applyCRD(ctx context.Context, c client.Client, crd *apiextensionsv1.CustomResourceDefinition) error {
-	live, err := applied(ctx, c, crd)
-	if err != nil {
+// releaseCRD leaves no field in our name, so that whoever applies the chart's next CRDs meets no conflict.
+// The CRD must be served: only then does the API server manage its status. With no manager left, the next apply would
+// give every field to one named before-first-apply, and conflict with that.
+func releaseCRD(ctx context.Context, c client.Client, name string) error {
+	live := new(unstructured.Unstructured)
+	live.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
+	if err := c.Get(ctx, client.ObjectKey{Name: name}, live); err != nil {
 		return err
 	}
-	ours := func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == string(fieldOwner) }
-	if !slices.ContainsFunc(live.GetManagedFields(), ours) {
-		return nil
-	}
 	patch := client.MergeFromWithOptions(live.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	// An empty list would mean no change. A list of one empty entry clears it.
-	others := slices.DeleteFunc(live.GetManagedFields(), ours)
-	if len(others) == 0 {
-		others = make([]metav1.ManagedFieldsEntry, 1)
-	}
-	live.SetManagedFields(others)
-	if err := c.Patch(ctx, live, patch); err != nil {
-		return fmt.Errorf("release the fields of %s: %w", crd.Name, err)
-	}
-	return nil
+	live.SetManagedFields(slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == string(fieldOwner)
+	}))
+	return c.Patch(ctx, live, patch)
 }
 
 // Namespace creates Casement's namespace if it is missing.
@@ -131,27 +130,21 @@ func create(ctx context.Context, c client.Client, obj client.Object) error {
 }
 
 func apply(ctx context.Context, c client.Client, obj client.Object) error {
-	_, err := applied(ctx, c, obj)
-	return err
-}
-
-// applied applies an object and returns it as the cluster has it.
-func applied(ctx context.Context, c client.Client, obj client.Object) (*unstructured.Unstructured, error) {
 	kind, err := apiutil.GVKForObject(obj, c.Scheme())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	u := &unstructured.Unstructured{Object: fields}
 	u.SetGroupVersionKind(kind)
 	unstructured.RemoveNestedField(u.Object, "status")
 	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(u), fieldOwner, client.ForceOwnership); err != nil {
-		return nil, fmt.Errorf("apply %s %s: %w", kind.Kind, obj.GetName(), err)
+		return fmt.Errorf("apply %s %s: %w", kind.Kind, obj.GetName(), err)
 	}
-	return u, nil
+	return nil
 }
 
 func readYAML[T any](path string, into *T) error {

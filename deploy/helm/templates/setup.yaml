@@ -55,7 +55,7 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames: [windowshosts.casement.dev, windowspools.casement.dev]
-    verbs: [create, patch]
+    verbs: [get, create, patch]
   - apiGroups: [casement.dev]
     resources: [windowshosts, windowspools]
     verbs: [list]

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/casement-project/casement/api/v1alpha1"
@@ -23,6 +24,10 @@ func TestTheRenderedChartCanBeAppliedAndAppliedAgain(t *testing.T) {
 	r.step("the first time, with no CRDs", func(r *rig) {
 		r.applyRendered(rendered())
 		equal(r.T, "the pool", r.livePool().Spec, r.PoolSpec())
+		// With no manager at all, the API server would give the fields to one of its own at the next apply.
+		for _, name := range []string{"windowshosts.casement.dev", "windowspools.casement.dev"} {
+			equal(r.T, "the managers of "+name, r.crdManagers(name), []string{"kube-apiserver"})
+		}
 	})
 	r.step("with another image and pool, and the CRDs", func(r *rig) {
 		set(r, "image.tag", "new")
@@ -40,6 +45,17 @@ func TestTheRenderedChartCanBeAppliedAndAppliedAgain(t *testing.T) {
 		r.applyRendered(changed)
 		r.Must(r.Client.Get(r.Ctx, client.ObjectKey{Name: v1alpha1.DefaultPool}, new(v1alpha1.WindowsPool)))
 	})
+}
+
+func (r *rig) crdManagers(name string) []string {
+	r.T.Helper()
+	var crd apiextensionsv1.CustomResourceDefinition
+	r.Must(r.Client.Get(r.Ctx, client.ObjectKey{Name: name}, &crd))
+	var managers []string
+	for _, entry := range crd.ManagedFields {
+		managers = append(managers, entry.Manager)
+	}
+	return managers
 }
 
 // applyRendered forces no conflict, and waits for the Jobs.
