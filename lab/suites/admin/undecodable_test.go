@@ -63,16 +63,27 @@ func (r *rig) awaitStoredReason(object *unstructured.Unstructured, code reason.C
 	})
 }
 
+// joinByName stands in for Join, whose wait lists all hosts by type and so fails on an undecodable one.
+func (r *rig) joinByName() {
+	h := r.NewHosts(1)[0]
+	r.List(h)
+	r.Eventually(h.DNSName+" to join", func() error {
+		record := new(v1alpha1.WindowsHost)
+		err := r.Client.Get(r.Ctx, client.ObjectKey{Name: h.DNSName}, record)
+		if err == nil && record.Status.Phase != v1alpha1.PhaseReady {
+			return fmt.Errorf("it is %s: %s", record.Status.Phase, record.Status.Message)
+		}
+		return err
+	})
+}
+
 func TestAnUndecodablePoolAndHostAffectOnlyThemselves(t *testing.T) {
 	r := newRig(labtest.Exclusive(t))
 	pool, host := r.storeUndecodable(r.NewHosts(1)[0])
 	readyAndWorking := func() {
 		r.awaitStoredReason(pool, reason.PoolInvalid, "spec.rollout.maxUnavailable")
 		r.awaitStoredReason(host, reason.InvalidEntry, "spec.taints")
-		// Join would wait on a typed list of all hosts, which the odd one fails.
-		other := r.NewHosts(1)[0]
-		r.List(other)
-		r.WaitFor(other, "it to join", func(h *v1alpha1.WindowsHost) bool { return h.Status.Phase == v1alpha1.PhaseReady })
+		r.joinByName()
 		for _, watcher := range r.Replicas(lab.Watcher) {
 			_, err := watcher.Get(r.Ctx, "/readyz")
 			r.Must(err)
