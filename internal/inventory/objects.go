@@ -50,10 +50,10 @@ func (m *Manifests) addConfigMap(h header, data []byte) error {
 		if json.Unmarshal(data, &cm) != nil {
 			return errNotOurs
 		}
-		if slices.ContainsFunc(ParseConfigMap(&cm), func(e Entry) bool { return e.Err == nil }) {
-			return fmt.Errorf("it lists hosts, but Casement reads only the ConfigMap named %s", v1alpha1.InstancesConfigMap)
-		}
 		m.ConfigMaps = append(m.ConfigMaps, &cm)
+		if slices.ContainsFunc(ParseConfigMap(&cm), func(e Entry) bool { return e.Err == nil }) {
+			return misnamedListError{cm.Name}
+		}
 		return errNotOurs
 	}
 	if err := checkValuesAreText(data); err != nil {

@@ -30,6 +30,7 @@ import (
 // Preview applies a manifest to a copy of the cluster, and compares the two.
 func (s *server) Preview(ctx context.Context, r *casementv1.PreviewRequest) (*casementv1.PreviewResponse, error) {
 	m := inventory.ReadManifests("manifest", strings.NewReader(r.GetManifest()))
+	m.KeepWhatPoolsName()
 	switch {
 	case len(m.Faults) > 0:
 		return nil, status.Error(codes.InvalidArgument, text.Line(errors.Join(m.Faults...).Error(), 4*maxMessage))
