@@ -30,6 +30,11 @@ type storedHost struct {
 	Roots      []string
 	// Foreign are the files that were there before the agent.
 	Foreign []string
+	// Replaced has the earlier content of the files that a pool's have replaced.
+	Replaced map[string]string
+	Security map[string]string
+	// RegistryBefore is the registry as it was before the agent.
+	Registry, RegistryBefore simhost.RegistryKeys
 }
 
 func onStoredHosts(t *testing.T, test func(r *rig, files fs.FS, machine storedHost)) {
@@ -63,6 +68,10 @@ func (r *rig) restore(files fs.FS, machine storedHost) {
 	for path, content := range machine.Files {
 		r.write(path, content)
 	}
+	for path, sddl := range machine.Security {
+		r.must(h.Files.SetSecurity(path, sddl))
+	}
+	r.setValues(machine.Registry)
 	own, _ := fs.Glob(files, "run/*")
 	for _, name := range append(own, "state.json") {
 		data, err := fs.ReadFile(files, name)
@@ -78,6 +87,15 @@ func (r *rig) restore(files fs.FS, machine storedHost) {
 	for set, items := range map[host.Set][]string{h.Exclusions: machine.Exclusions, h.Roots: machine.Roots} {
 		for _, item := range items {
 			r.must(set.Add(r.Context(), item))
+		}
+	}
+}
+
+func (r *rig) setValues(keys simhost.RegistryKeys) {
+	r.Helper()
+	for key, values := range keys {
+		for name, value := range values {
+			r.must(r.Host().Registry.SetValue(key, name, value))
 		}
 	}
 }
@@ -110,7 +128,11 @@ func TestAStoredHostBootsUnchangedAndIsRemovedWhole(t *testing.T) {
 		for _, path := range machine.Foreign {
 			r.write(path, machine.Files[path])
 		}
-		before := r.snapshot()
+		for path, content := range machine.Replaced {
+			r.write(path, content)
+		}
+		r.setValues(machine.RegistryBefore)
+		before := r.snapshotWithRegistry()
 		r.restore(files, machine)
 		// Test data holds no private key, and a certificate with none is deleted.
 		r.write(clientCert, r.certificate("win-1", time.Now().AddDate(1, 0, 0)))
@@ -132,7 +154,7 @@ func TestAStoredHostBootsUnchangedAndIsRemovedWhole(t *testing.T) {
 		}
 
 		r.ok("remove", &pb.AgentRequest{Sequence: was.Sequence + 1})
-		equal(r, "the host", r.snapshot(), before)
+		equal(r, "the host", r.snapshotWithRegistry(), before)
 		equal(r, "routes", len(r.List(simhost.Routes)), 0)
 	})
 }

@@ -64,7 +64,9 @@ func TestPathsThatAFileMayNotHave(t *testing.T) {
 		}
 	}
 	var allowed v1alpha1.HostSettings
-	for _, path := range []string{`C:\ProgramData\Casement2\a`, `C:\console.log`, `C:\a~b`, `C:\etc\cni\net.d\10-own.conf`, `D:\José 100%\a`} {
+	for _, path := range []string{
+		`C:\ProgramData\Casement2\a`, `C:\console.log`, `C:\a~b`, `C:\etc\cni\net.d\10-own.conf`, `D:\José 100%\a`,
+	} {
 		allowed.Files = append(allowed.Files, inlineFile(path, ""))
 	}
 	c := planHost(t, allowed, nil)
