@@ -114,6 +114,10 @@ type HostStatus struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// FailedTestPod is true from when the node runs no pod in time until it has run one.
 	FailedTestPod bool `json:"failedTestPod,omitempty"`
+	// BeforeReleaseDue is true from when a hook starts until the beforeRelease hooks have run, whatever becomes of the task.
+	BeforeReleaseDue bool `json:"beforeReleaseDue,omitempty"`
+	// IgnoredHook is the last one.
+	IgnoredHook *IgnoredHook `json:"ignoredHook,omitempty"`
 	// SkippedRevision is the rollout that goes on without this host.
 	SkippedRevision string          `json:"skippedRevision,omitempty"`
 	Join            *JoinCredential `json:"join,omitempty"`
@@ -272,6 +276,8 @@ type Task struct {
 	// KubeletStarted and LeaseRenewed are as they were when the soak began.
 	KubeletStarted *metav1.MicroTime `json:"kubeletStarted,omitempty"`
 	LeaseRenewed   *metav1.MicroTime `json:"leaseRenewed,omitempty"`
+	// Hooks is set while the step runs them.
+	Hooks *HookProgress `json:"hooks,omitempty"`
 	// TestPod is set while the task waits for one.
 	TestPod *TestPodAttempt `json:"testPod,omitempty"`
 }

@@ -96,6 +96,8 @@ type PoolSpec struct {
 	// +optional
 	Drain Drain `json:"drain,omitzero"`
 	// +optional
+	Hooks Hooks `json:"hooks,omitzero"`
+	// +optional
 	TestPod TestPod `json:"testPod,omitzero"`
 	// +optional
 	Reboot Reboot `json:"reboot,omitzero"`

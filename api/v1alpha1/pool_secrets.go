@@ -35,7 +35,7 @@ type Proxy struct {
 
 // SecretNames lists the Secrets that the pool names.
 func (s *PoolSpec) SecretNames() []string {
-	var names []string
+	names := s.Hooks.secretNames()
 	add := func(name string) {
 		if name != "" {
 			names = append(names, name)

@@ -25,6 +25,13 @@ const (
 	CertificateIgnored   Code = "CertificateIgnored"
 )
 
+// Hooks.
+const (
+	AwaitingHook     Code = "AwaitingHook"
+	AwaitingApproval Code = "AwaitingApproval"
+	HookFailed       Code = "HookFailed"
+)
+
 // Reaching a host.
 const (
 	KeyMissing        Code = "KeyMissing"
@@ -224,6 +231,10 @@ var catalog = map[Code]entry{
 	AwaitingCanary: {Waiting, "None: the first host goes alone."},
 	AwaitingWindow: {Waiting, "None: it goes on in the next maintenance window."},
 	AwaitingPods:   {Waiting, "None until the pool's testPod.timeout has passed."},
+
+	AwaitingHook:     {Waiting, "None until the hook's timeout has passed."},
+	AwaitingApproval: {Waiting, "Run `casement approve HOST NAME` with the hook's name."},
+	HookFailed:       {Stuck, "Correct the hook or what it calls, then run `casement retry HOST`."},
 
 	AwaitingVolumeDetach: {Waiting, "None: it goes on when they are detached, or after the pool's drain.timeout."},
 	AwaitingEviction:     {Waiting, "None: the disruption budget lets the pod go once its other pods are Ready."},

@@ -193,6 +193,10 @@ spec:
                 description: AdoptedNode is the UID of the Node that the host was
                   shown to have had under WMCO.
                 type: string
+              beforeReleaseDue:
+                description: BeforeReleaseDue is true from when a hook starts until
+                  the beforeRelease hooks have run, whatever becomes of the task.
+                type: boolean
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -436,6 +440,22 @@ spec:
               hostKey:
                 description: HostKey is the pinned SSH host key.
                 type: string
+              ignoredHook:
+                description: IgnoredHook is the last one.
+                properties:
+                  at:
+                    format: date-time
+                    pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
+                    type: string
+                  id:
+                    type: string
+                  message:
+                    type: string
+                required:
+                - at
+                - id
+                - message
+                type: object
               join:
                 description: JoinCredential identifies the host's open join token.
                   It does not hold the token.
@@ -686,6 +706,56 @@ spec:
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
                     type: string
+                  hooks:
+                    description: Hooks is set while the step runs them.
+                    properties:
+                      current:
+                        description: Current is the one that the task waits for.
+                        properties:
+                          approved:
+                            type: boolean
+                          failure:
+                            description: Failure is why this run failed or, with no
+                              RetryAt, the one before it.
+                            type: string
+                          id:
+                            description: ID stays the same however often the run is
+                              sent or asked after.
+                            type: string
+                          kind:
+                            description: HookKind is script, webhook or approval.
+                            type: string
+                          name:
+                            type: string
+                          retryAt:
+                            description: RetryAt is when a new run follows this failed
+                              one.
+                            format: date-time
+                            pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
+                            type: string
+                          startedAt:
+                            description: StartedAt is absent while the pool's hooks
+                              cannot be read, which stops the clock.
+                            format: date-time
+                            pattern: ^[-0-9]{10}T[:0-9]{8}([.,][0-9]+)?(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$
+                            type: string
+                          version:
+                            description: Version is a hash of what the hook does.
+                              A change starts a new run.
+                            type: string
+                        required:
+                        - id
+                        - kind
+                        - name
+                        type: object
+                      done:
+                        description: Done names the hooks that have passed, or whose
+                          failure was ignored.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                   kind:
                     description: TaskKind names a procedure of several steps.
                     type: string

@@ -127,6 +127,143 @@ spec:
                       namespace. Without it the exporter serves plain HTTP.
                     type: string
                 type: object
+              hooks:
+                description: Hooks run, in order, whenever a node is taken out of
+                  service or put in. Changing them drains nothing.
+                properties:
+                  beforeDrain:
+                    description: BeforeDrain runs before a node is cordoned for an
+                      upgrade, a reboot, a maintenance or its removal.
+                    items:
+                      description: Hook is one of script, webhook and approval.
+                      properties:
+                        approval:
+                          description: Approval waits for `casement approve HOST NAME`.
+                          type: object
+                        name:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        onFailure:
+                          description: OnFailure is Fail by default.
+                          enum:
+                          - Fail
+                          - Ignore
+                          type: string
+                        script:
+                          description: Script is PowerShell, which runs on the host
+                            as SYSTEM.
+                          maxLength: 32768
+                          minLength: 1
+                          type: string
+                        timeout:
+                          description: Timeout is 10m by default, and 24h for an approval.
+                          maxLength: 24
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a duration in h, m, s or ms with no spaces,
+                              such as 90s, 10m or 1h30m; a day is 24h
+                            rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                              && duration(self) >= duration('0s')
+                        webhook:
+                          description: Webhook is a JSON POST from the watcher.
+                          properties:
+                            secret:
+                              description: Secret, in Casement's namespace, holds
+                                a bearer `token`, the server's `ca.crt`, or both.
+                              maxLength: 253
+                              type: string
+                            url:
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                          x-kubernetes-validations:
+                          - message: 'url must start with https:// or http://, and
+                              have no login and no query: put a token in a Secret
+                              and name it in secret'
+                            rule: self.url.matches('^https?://[^/@?#]+(/[^?#]*)?$')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'a hook needs exactly one of script, webhook and
+                          approval: {}'
+                        rule: '[has(self.script), has(self.webhook), has(self.approval)].exists_one(given,
+                          given)'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  beforeRelease:
+                    description: BeforeRelease runs before a node that has passed
+                      its checks takes pods, and when one is given back after beforeDrain.
+                    items:
+                      description: Hook is one of script, webhook and approval.
+                      properties:
+                        approval:
+                          description: Approval waits for `casement approve HOST NAME`.
+                          type: object
+                        name:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        onFailure:
+                          description: OnFailure is Fail by default.
+                          enum:
+                          - Fail
+                          - Ignore
+                          type: string
+                        script:
+                          description: Script is PowerShell, which runs on the host
+                            as SYSTEM.
+                          maxLength: 32768
+                          minLength: 1
+                          type: string
+                        timeout:
+                          description: Timeout is 10m by default, and 24h for an approval.
+                          maxLength: 24
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a duration in h, m, s or ms with no spaces,
+                              such as 90s, 10m or 1h30m; a day is 24h
+                            rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                              && duration(self) >= duration('0s')
+                        webhook:
+                          description: Webhook is a JSON POST from the watcher.
+                          properties:
+                            secret:
+                              description: Secret, in Casement's namespace, holds
+                                a bearer `token`, the server's `ca.crt`, or both.
+                              maxLength: 253
+                              type: string
+                            url:
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                          x-kubernetes-validations:
+                          - message: 'url must start with https:// or http://, and
+                              have no login and no query: put a token in a Secret
+                              and name it in secret'
+                            rule: self.url.matches('^https?://[^/@?#]+(/[^?#]*)?$')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'a hook needs exactly one of script, webhook and
+                          approval: {}'
+                        rule: '[has(self.script), has(self.webhook), has(self.approval)].exists_one(given,
+                          given)'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
               host:
                 description: HostSettings is how hosts are prepared.
                 properties:

@@ -39,6 +39,7 @@ const (
 	HostAction_HOST_ACTION_END_MAINTENANCE     HostAction = 9
 	HostAction_HOST_ACTION_START_MIGRATION     HostAction = 10
 	HostAction_HOST_ACTION_CONFIRM_REPLACEMENT HostAction = 11
+	HostAction_HOST_ACTION_APPROVE             HostAction = 12
 )
 
 // Enum value maps for HostAction.
@@ -56,6 +57,7 @@ var (
 		9:  "HOST_ACTION_END_MAINTENANCE",
 		10: "HOST_ACTION_START_MIGRATION",
 		11: "HOST_ACTION_CONFIRM_REPLACEMENT",
+		12: "HOST_ACTION_APPROVE",
 	}
 	HostAction_value = map[string]int32{
 		"HOST_ACTION_UNSPECIFIED":         0,
@@ -70,6 +72,7 @@ var (
 		"HOST_ACTION_END_MAINTENANCE":     9,
 		"HOST_ACTION_START_MIGRATION":     10,
 		"HOST_ACTION_CONFIRM_REPLACEMENT": 11,
+		"HOST_ACTION_APPROVE":             12,
 	}
 )
 
@@ -1296,6 +1299,7 @@ type ActOnHostRequest struct {
 	Host   string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
 	Action HostAction             `protobuf:"varint,2,opt,name=action,proto3,enum=casement.v1.HostAction" json:"action,omitempty"`
 	// For trust: the offered key's SHA256: fingerprint.
+	// For approve: the hook's name.
 	// For beginning maintenance: a duration such as 2h, an RFC 3339 time, or nothing for no end.
 	Value string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
 	// Only say whether it would be refused.
@@ -2328,7 +2332,7 @@ const file_casement_v1_admin_proto_rawDesc = "" +
 	"\x05lines\x18\x03 \x01(\rR\x05lines\"B\n" +
 	"\x0eGetLogResponse\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1c\n" +
-	"\ttruncated\x18\x02 \x01(\bR\ttruncated*\xe6\x02\n" +
+	"\ttruncated\x18\x02 \x01(\bR\ttruncated*\xff\x02\n" +
 	"\n" +
 	"HostAction\x12\x1b\n" +
 	"\x17HOST_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -2343,7 +2347,8 @@ const file_casement_v1_admin_proto_rawDesc = "" +
 	"\x1bHOST_ACTION_END_MAINTENANCE\x10\t\x12\x1f\n" +
 	"\x1bHOST_ACTION_START_MIGRATION\x10\n" +
 	"\x12#\n" +
-	"\x1fHOST_ACTION_CONFIRM_REPLACEMENT\x10\v*X\n" +
+	"\x1fHOST_ACTION_CONFIRM_REPLACEMENT\x10\v\x12\x17\n" +
+	"\x13HOST_ACTION_APPROVE\x10\f*X\n" +
 	"\n" +
 	"PoolAction\x12\x1b\n" +
 	"\x17POOL_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +

@@ -1,0 +1,17 @@
+apiVersion: casement.dev/v1alpha1
+kind: WindowsPool
+metadata:
+  name: iis
+spec:
+  hooks:
+    beforeDrain:
+      - {name: change-board, approval: {}, timeout: 8h}
+      - {name: lb, webhook: {url: "https://lb.example.com/out", secret: lb}, onFailure: Fail}
+      - name: flush
+        script: Write-Output flushed
+    beforeRelease:
+      - {name: change-board, approval: {}, timeout: 8h}
+      - {name: lb, webhook: {url: "https://lb.example.com/in", secret: lb}, onFailure: Ignore}
+      - name: warm-up
+        script: Write-Output warm
+status: {observedGeneration: 1, hosts: 0, updated: 0, unavailable: 0, failed: 0}
