@@ -187,6 +187,9 @@ type Facts struct {
 	// MissingFiles are binaries of the host's revision that are gone, or have another size.
 	// +listType=atomic
 	MissingFiles []string `json:"missingFiles,omitempty"`
+	// PendingScripts are those of the host's revision that it has not run to success, or whose reboot is still to come.
+	// +listType=atomic
+	PendingScripts []string `json:"pendingScripts,omitempty"`
 	// StateLost is true from when the agent's state is damaged or gone until it has been rebuilt.
 	StateLost bool `json:"stateLost,omitempty"`
 	// FullDrive is a drive that the node uses and that has next to no free space, such as "D:".
@@ -238,6 +241,7 @@ const (
 	StepAwaitBoot Step = "AwaitBoot"
 	StepActivate  Step = "Activate"
 	StepRegister  Step = "Register"
+	StepScripts   Step = "Scripts"
 	StepSuspend   Step = "Suspend"
 	StepHold      Step = "Hold"
 	StepVerify    Step = "Verify"
@@ -280,6 +284,8 @@ type Task struct {
 	Hooks *HookProgress `json:"hooks,omitempty"`
 	// TestPod is set while the task waits for one.
 	TestPod *TestPodAttempt `json:"testPod,omitempty"`
+	// Script is set while the task runs one of the pool's scripts.
+	Script *ScriptAttempt `json:"script,omitempty"`
 }
 
 // Verb is what an operation asks a worker to do.
@@ -292,6 +298,7 @@ const (
 	VerbActivate Verb = "Activate"
 	VerbReboot   Verb = "Reboot"
 	VerbRemove   Verb = "Remove"
+	VerbScript   Verb = "Script"
 	VerbDrain    Verb = "Drain"
 )
 

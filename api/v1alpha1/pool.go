@@ -210,6 +210,10 @@ type HostSettings struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50
 	Features []string `json:"features,omitempty"`
+	// Scripts run in this order, after the files, registry values and features are in place. A rollback does not undo one.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Scripts []HostScript `json:"scripts,omitempty"`
 }
 
 // Registry sends pulls from one registry to mirrors.

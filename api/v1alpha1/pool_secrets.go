@@ -56,5 +56,10 @@ func (s *PoolSpec) SecretNames() []string {
 			add(file.SecretKeyRef.Name)
 		}
 	}
+	for _, script := range s.Host.Scripts {
+		for _, variable := range script.Env {
+			add(variable.SecretKeyRef.Name)
+		}
+	}
 	return names
 }

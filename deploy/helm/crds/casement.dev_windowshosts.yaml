@@ -358,6 +358,13 @@ spec:
                     x-kubernetes-list-type: atomic
                   nodeName:
                     type: string
+                  pendingScripts:
+                    description: PendingScripts are those of the host's revision that
+                      it has not run to success, or whose reboot is still to come.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   platformName:
                     description: PlatformName is the node name that the platform expects.
                       Only the probe that identifies the host asks for it.
@@ -783,6 +790,28 @@ spec:
                   revision:
                     description: Revision is the one that the task ends on.
                     type: string
+                  script:
+                    description: Script is set while the task runs one of the pool's
+                      scripts.
+                    properties:
+                      id:
+                        description: ID names the run to the host, which starts it
+                          once however often it is asked.
+                        type: string
+                      message:
+                        description: Message says why it failed.
+                        type: string
+                      name:
+                        type: string
+                      phase:
+                        description: ScriptPhase is how far a run of one of the pool's
+                          scripts has come.
+                        type: string
+                    required:
+                    - id
+                    - name
+                    - phase
+                    type: object
                   skipped:
                     description: 'Skipped is set when an administrator let the pool
                       go on: the task no longer holds a slot.'

@@ -429,6 +429,77 @@ spec:
                     maxItems: 200
                     type: array
                     x-kubernetes-list-type: atomic
+                  scripts:
+                    description: Scripts run in this order, after the files, registry
+                      values and features are in place. A rollback does not undo one.
+                    items:
+                      description: HostScript is PowerShell that each host runs as
+                        SYSTEM, once for each version of its text, while its node
+                        is out of service.
+                      properties:
+                        env:
+                          description: Env is read when the script starts. A change
+                            to it runs nothing again.
+                          items:
+                            description: ScriptVariable is an environment variable
+                              from a Secret. Its value is masked in the script's output.
+                            properties:
+                              name:
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                type: string
+                              secretKeyRef:
+                                description: FileSource is one key of a Secret or
+                                  ConfigMap in Casement's namespace.
+                                properties:
+                                  key:
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - name
+                            - secretKeyRef
+                            type: object
+                          maxItems: 20
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: Name tells it from the pool's other scripts.
+                            Its log is script-NAME.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        script:
+                          description: Script is the text. It exits with 0, or with
+                            3010 to ask for a reboot. Any other code is a failure.
+                          maxLength: 65536
+                          minLength: 1
+                          type: string
+                        timeout:
+                          description: Timeout is when the script is ended, with all
+                            that it started. The default is 10m.
+                          maxLength: 24
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a duration in h, m, s or ms with no spaces,
+                              such as 90s, 10m or 1h30m; a day is 24h
+                            rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                              && duration(self) >= duration('0s')
+                      required:
+                      - name
+                      - script
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               kubelet:
                 description: Kubelet is a partial KubeletConfiguration, merged over

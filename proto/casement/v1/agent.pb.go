@@ -47,6 +47,8 @@ const (
 	Verb_VERB_FINISH Verb = 10
 	// Give a host back to WMCO: restore its services, and take Casement's away.
 	Verb_VERB_REVERT Verb = 11
+	// Have the resident agent start a script, unless it has already, and report how that run stands. It does not wait for the script.
+	Verb_VERB_SCRIPT Verb = 12
 )
 
 // Enum value maps for Verb.
@@ -64,6 +66,7 @@ var (
 		9:  "VERB_SECURE",
 		10: "VERB_FINISH",
 		11: "VERB_REVERT",
+		12: "VERB_SCRIPT",
 	}
 	Verb_value = map[string]int32{
 		"VERB_UNSPECIFIED": 0,
@@ -78,6 +81,7 @@ var (
 		"VERB_SECURE":      9,
 		"VERB_FINISH":      10,
 		"VERB_REVERT":      11,
+		"VERB_SCRIPT":      12,
 	}
 )
 
@@ -106,6 +110,68 @@ func (x Verb) Number() protoreflect.EnumNumber {
 // Deprecated: Use Verb.Descriptor instead.
 func (Verb) EnumDescriptor() ([]byte, []int) {
 	return file_casement_v1_agent_proto_rawDescGZIP(), []int{0}
+}
+
+// ScriptState is how far a run has come.
+type ScriptState int32
+
+const (
+	ScriptState_SCRIPT_STATE_UNSPECIFIED ScriptState = 0
+	// A host runs one script at a time, and another has not ended. Asking again starts this one when it has.
+	ScriptState_SCRIPT_STATE_WAITING   ScriptState = 1
+	ScriptState_SCRIPT_STATE_RUNNING   ScriptState = 2
+	ScriptState_SCRIPT_STATE_SUCCEEDED ScriptState = 3
+	// It exited with 3010 in this boot. After a reboot it has succeeded.
+	ScriptState_SCRIPT_STATE_NEEDS_REBOOT ScriptState = 4
+	// It exited with another code, ran out of time, or was cut short by the end of the resident agent.
+	ScriptState_SCRIPT_STATE_FAILED ScriptState = 5
+)
+
+// Enum value maps for ScriptState.
+var (
+	ScriptState_name = map[int32]string{
+		0: "SCRIPT_STATE_UNSPECIFIED",
+		1: "SCRIPT_STATE_WAITING",
+		2: "SCRIPT_STATE_RUNNING",
+		3: "SCRIPT_STATE_SUCCEEDED",
+		4: "SCRIPT_STATE_NEEDS_REBOOT",
+		5: "SCRIPT_STATE_FAILED",
+	}
+	ScriptState_value = map[string]int32{
+		"SCRIPT_STATE_UNSPECIFIED":  0,
+		"SCRIPT_STATE_WAITING":      1,
+		"SCRIPT_STATE_RUNNING":      2,
+		"SCRIPT_STATE_SUCCEEDED":    3,
+		"SCRIPT_STATE_NEEDS_REBOOT": 4,
+		"SCRIPT_STATE_FAILED":       5,
+	}
+)
+
+func (x ScriptState) Enum() *ScriptState {
+	p := new(ScriptState)
+	*p = x
+	return p
+}
+
+func (x ScriptState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ScriptState) Descriptor() protoreflect.EnumDescriptor {
+	return file_casement_v1_agent_proto_enumTypes[1].Descriptor()
+}
+
+func (ScriptState) Type() protoreflect.EnumType {
+	return &file_casement_v1_agent_proto_enumTypes[1]
+}
+
+func (x ScriptState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ScriptState.Descriptor instead.
+func (ScriptState) EnumDescriptor() ([]byte, []int) {
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{1}
 }
 
 // Identity ties a machine to one record in one cluster.
@@ -199,7 +265,8 @@ type AgentRequest struct {
 	// For stage: the node is not in service, so Plan.pool_features may be enabled.
 	EnablePoolFeatures bool `protobuf:"varint,14,opt,name=enable_pool_features,json=enablePoolFeatures,proto3" json:"enable_pool_features,omitempty"`
 	// For activate: fail if a live file or registry value cannot be set. Otherwise the facts only lack their live hash.
-	RequireLive   bool `protobuf:"varint,15,opt,name=require_live,json=requireLive,proto3" json:"require_live,omitempty"`
+	RequireLive   bool           `protobuf:"varint,15,opt,name=require_live,json=requireLive,proto3" json:"require_live,omitempty"`
+	Script        *ScriptRequest `protobuf:"bytes,16,opt,name=script,proto3" json:"script,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -337,6 +404,13 @@ func (x *AgentRequest) GetRequireLive() bool {
 		return x.RequireLive
 	}
 	return false
+}
+
+func (x *AgentRequest) GetScript() *ScriptRequest {
+	if x != nil {
+		return x.Script
+	}
+	return nil
 }
 
 // Binary is one file of a component.
@@ -661,6 +735,150 @@ func (x *KeyChange) GetBeside() string {
 	return ""
 }
 
+// ScriptRequest asks for one run of a PowerShell script.
+type ScriptRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Names the script and its log, as in "script-sensor". The host remembers the last run of each name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Asking again with the same ID starts nothing. A new ID runs the script again.
+	RunId string `protobuf:"bytes,2,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// In UTF-8.
+	Text []byte `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	// NAME=value. The values are secrets, and are masked in the output.
+	Env            []string `protobuf:"bytes,4,rep,name=env,proto3" json:"env,omitempty"`
+	TimeoutSeconds uint32   `protobuf:"varint,5,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
+	// Once this name and text have succeeded on the host, no ID runs them again.
+	Once          bool `protobuf:"varint,6,opt,name=once,proto3" json:"once,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScriptRequest) Reset() {
+	*x = ScriptRequest{}
+	mi := &file_casement_v1_agent_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScriptRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScriptRequest) ProtoMessage() {}
+
+func (x *ScriptRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_agent_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScriptRequest.ProtoReflect.Descriptor instead.
+func (*ScriptRequest) Descriptor() ([]byte, []int) {
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ScriptRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ScriptRequest) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *ScriptRequest) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *ScriptRequest) GetEnv() []string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *ScriptRequest) GetTimeoutSeconds() uint32 {
+	if x != nil {
+		return x.TimeoutSeconds
+	}
+	return 0
+}
+
+func (x *ScriptRequest) GetOnce() bool {
+	if x != nil {
+		return x.Once
+	}
+	return false
+}
+
+// ScriptReport says how a run stands.
+type ScriptReport struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	State ScriptState            `protobuf:"varint,1,opt,name=state,proto3,enum=casement.v1.ScriptState" json:"state,omitempty"`
+	// For a failure, how it ended and its last lines, masked: "exited with code 2: no such file". While waiting, the other script's name.
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScriptReport) Reset() {
+	*x = ScriptReport{}
+	mi := &file_casement_v1_agent_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScriptReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScriptReport) ProtoMessage() {}
+
+func (x *ScriptReport) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_agent_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScriptReport.ProtoReflect.Descriptor instead.
+func (*ScriptReport) Descriptor() ([]byte, []int) {
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ScriptReport) GetState() ScriptState {
+	if x != nil {
+		return x.State
+	}
+	return ScriptState_SCRIPT_STATE_UNSPECIFIED
+}
+
+func (x *ScriptReport) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 // AgentResult is the file that the agent writes. It is the host's own word.
 type AgentResult struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -673,14 +891,15 @@ type AgentResult struct {
 	RebootRequired bool   `protobuf:"varint,4,opt,name=reboot_required,json=rebootRequired,proto3" json:"reboot_required,omitempty"`
 	Log            []byte `protobuf:"bytes,5,opt,name=log,proto3" json:"log,omitempty"`
 	// The lines that were asked for do not fit, so log holds only the last of them.
-	LogTruncated  bool `protobuf:"varint,6,opt,name=log_truncated,json=logTruncated,proto3" json:"log_truncated,omitempty"`
+	LogTruncated  bool          `protobuf:"varint,6,opt,name=log_truncated,json=logTruncated,proto3" json:"log_truncated,omitempty"`
+	Script        *ScriptReport `protobuf:"bytes,7,opt,name=script,proto3" json:"script,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AgentResult) Reset() {
 	*x = AgentResult{}
-	mi := &file_casement_v1_agent_proto_msgTypes[7]
+	mi := &file_casement_v1_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +911,7 @@ func (x *AgentResult) String() string {
 func (*AgentResult) ProtoMessage() {}
 
 func (x *AgentResult) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_agent_proto_msgTypes[7]
+	mi := &file_casement_v1_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +924,7 @@ func (x *AgentResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AgentResult.ProtoReflect.Descriptor instead.
 func (*AgentResult) Descriptor() ([]byte, []int) {
-	return file_casement_v1_agent_proto_rawDescGZIP(), []int{7}
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AgentResult) GetFailure() *Failure {
@@ -750,6 +969,13 @@ func (x *AgentResult) GetLogTruncated() bool {
 	return false
 }
 
+func (x *AgentResult) GetScript() *ScriptReport {
+	if x != nil {
+		return x.Script
+	}
+	return nil
+}
+
 // Failure is a stable reason code and a message for people.
 type Failure struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -761,7 +987,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_casement_v1_agent_proto_msgTypes[8]
+	mi := &file_casement_v1_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +999,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_agent_proto_msgTypes[8]
+	mi := &file_casement_v1_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +1012,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_casement_v1_agent_proto_rawDescGZIP(), []int{8}
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Failure) GetReason() string {
@@ -858,13 +1084,15 @@ type Facts struct {
 	FullDrive string `protobuf:"bytes,30,opt,name=full_drive,json=fullDrive,proto3" json:"full_drive,omitempty"`
 	// When the kubelet's client certificate became valid.
 	ClientCertificateIssued *timestamppb.Timestamp `protobuf:"bytes,31,opt,name=client_certificate_issued,json=clientCertificateIssued,proto3" json:"client_certificate_issued,omitempty"`
-	unknownFields           protoimpl.UnknownFields
-	sizeCache               protoimpl.SizeCache
+	// The names of the active plan's scripts that have not succeeded, or whose reboot is still to come.
+	PendingScripts []string `protobuf:"bytes,32,rep,name=pending_scripts,json=pendingScripts,proto3" json:"pending_scripts,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Facts) Reset() {
 	*x = Facts{}
-	mi := &file_casement_v1_agent_proto_msgTypes[9]
+	mi := &file_casement_v1_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -876,7 +1104,7 @@ func (x *Facts) String() string {
 func (*Facts) ProtoMessage() {}
 
 func (x *Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_agent_proto_msgTypes[9]
+	mi := &file_casement_v1_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -889,7 +1117,7 @@ func (x *Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Facts.ProtoReflect.Descriptor instead.
 func (*Facts) Descriptor() ([]byte, []int) {
-	return file_casement_v1_agent_proto_rawDescGZIP(), []int{9}
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Facts) GetHostname() string {
@@ -1109,6 +1337,13 @@ func (x *Facts) GetClientCertificateIssued() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Facts) GetPendingScripts() []string {
+	if x != nil {
+		return x.PendingScripts
+	}
+	return nil
+}
+
 // CheckResults answers Checks.
 type CheckResults struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1136,7 +1371,7 @@ type CheckResults struct {
 
 func (x *CheckResults) Reset() {
 	*x = CheckResults{}
-	mi := &file_casement_v1_agent_proto_msgTypes[10]
+	mi := &file_casement_v1_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1383,7 @@ func (x *CheckResults) String() string {
 func (*CheckResults) ProtoMessage() {}
 
 func (x *CheckResults) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_agent_proto_msgTypes[10]
+	mi := &file_casement_v1_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1396,7 @@ func (x *CheckResults) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResults.ProtoReflect.Descriptor instead.
 func (*CheckResults) Descriptor() ([]byte, []int) {
-	return file_casement_v1_agent_proto_rawDescGZIP(), []int{10}
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CheckResults) GetFreeBytes() uint64 {
@@ -1244,7 +1479,7 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"cluster_id\x18\x02 \x01(\tR\tclusterId\x12\x1f\n" +
 	"\vsmbios_uuid\x18\x03 \x01(\tR\n" +
-	"smbiosUuid\"\xda\x04\n" +
+	"smbiosUuid\"\x8e\x05\n" +
 	"\fAgentRequest\x12-\n" +
 	"\x06target\x18\x01 \x01(\v2\x15.casement.v1.IdentityR\x06target\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12%\n" +
@@ -1262,7 +1497,8 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\x16health_timeout_seconds\x18\f \x01(\rR\x14healthTimeoutSeconds\x12#\n" +
 	"\rrebuild_state\x18\r \x01(\bR\frebuildState\x120\n" +
 	"\x14enable_pool_features\x18\x0e \x01(\bR\x12enablePoolFeatures\x12!\n" +
-	"\frequire_live\x18\x0f \x01(\bR\vrequireLive\"H\n" +
+	"\frequire_live\x18\x0f \x01(\bR\vrequireLive\x122\n" +
+	"\x06script\x18\x10 \x01(\v2\x1a.casement.v1.ScriptRequestR\x06script\"H\n" +
 	"\x06Binary\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x12\n" +
@@ -1284,17 +1520,28 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\tKeyChange\x12\x10\n" +
 	"\x03add\x18\x01 \x01(\tR\x03add\x12\x16\n" +
 	"\x06remove\x18\x02 \x01(\tR\x06remove\x12\x16\n" +
-	"\x06beside\x18\x03 \x01(\tR\x06beside\"\xe1\x01\n" +
+	"\x06beside\x18\x03 \x01(\tR\x06beside\"\x9d\x01\n" +
+	"\rScriptRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x15\n" +
+	"\x06run_id\x18\x02 \x01(\tR\x05runId\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\fR\x04text\x12\x10\n" +
+	"\x03env\x18\x04 \x03(\tR\x03env\x12'\n" +
+	"\x0ftimeout_seconds\x18\x05 \x01(\rR\x0etimeoutSeconds\x12\x12\n" +
+	"\x04once\x18\x06 \x01(\bR\x04once\"X\n" +
+	"\fScriptReport\x12.\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x18.casement.v1.ScriptStateR\x05state\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\x94\x02\n" +
 	"\vAgentResult\x12.\n" +
 	"\afailure\x18\x01 \x01(\v2\x14.casement.v1.FailureR\afailure\x12(\n" +
 	"\x05facts\x18\x02 \x01(\v2\x12.casement.v1.FactsR\x05facts\x12\x18\n" +
 	"\amissing\x18\x03 \x03(\tR\amissing\x12'\n" +
 	"\x0freboot_required\x18\x04 \x01(\bR\x0erebootRequired\x12\x10\n" +
 	"\x03log\x18\x05 \x01(\fR\x03log\x12#\n" +
-	"\rlog_truncated\x18\x06 \x01(\bR\flogTruncated\";\n" +
+	"\rlog_truncated\x18\x06 \x01(\bR\flogTruncated\x121\n" +
+	"\x06script\x18\a \x01(\v2\x19.casement.v1.ScriptReportR\x06script\";\n" +
 	"\aFailure\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xc5\t\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xee\t\n" +
 	"\x05Facts\x12\x1a\n" +
 	"\bhostname\x18\x01 \x01(\tR\bhostname\x12\x1d\n" +
 	"\n" +
@@ -1331,7 +1578,8 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"state_lost\x18\x1d \x01(\bR\tstateLost\x12\x1d\n" +
 	"\n" +
 	"full_drive\x18\x1e \x01(\tR\tfullDrive\x12V\n" +
-	"\x19client_certificate_issued\x18\x1f \x01(\v2\x1a.google.protobuf.TimestampR\x17clientCertificateIssued\"\xad\x03\n" +
+	"\x19client_certificate_issued\x18\x1f \x01(\v2\x1a.google.protobuf.TimestampR\x17clientCertificateIssued\x12'\n" +
+	"\x0fpending_scripts\x18  \x03(\tR\x0ependingScripts\"\xad\x03\n" +
 	"\fCheckResults\x12\x1d\n" +
 	"\n" +
 	"free_bytes\x18\x01 \x01(\x04R\tfreeBytes\x12&\n" +
@@ -1344,7 +1592,7 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\x14kubelet_certificates\x18\b \x03(\fR\x13kubeletCertificates\x12\x1c\n" +
 	"\tsignature\x18\t \x01(\fR\tsignature\x12-\n" +
 	"\x12foreign_networking\x18\n" +
-	" \x03(\tR\x11foreignNetworking*\xd2\x01\n" +
+	" \x03(\tR\x11foreignNetworking*\xe3\x01\n" +
 	"\x04Verb\x12\x14\n" +
 	"\x10VERB_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1361,7 +1609,15 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\vVERB_SECURE\x10\t\x12\x0f\n" +
 	"\vVERB_FINISH\x10\n" +
 	"\x12\x0f\n" +
-	"\vVERB_REVERT\x10\vBCZAgithub.com/casement-project/casement/proto/casement/v1;casementv1b\x06proto3"
+	"\vVERB_REVERT\x10\v\x12\x0f\n" +
+	"\vVERB_SCRIPT\x10\f*\xb3\x01\n" +
+	"\vScriptState\x12\x1c\n" +
+	"\x18SCRIPT_STATE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14SCRIPT_STATE_WAITING\x10\x01\x12\x18\n" +
+	"\x14SCRIPT_STATE_RUNNING\x10\x02\x12\x1a\n" +
+	"\x16SCRIPT_STATE_SUCCEEDED\x10\x03\x12\x1d\n" +
+	"\x19SCRIPT_STATE_NEEDS_REBOOT\x10\x04\x12\x17\n" +
+	"\x13SCRIPT_STATE_FAILED\x10\x05BCZAgithub.com/casement-project/casement/proto/casement/v1;casementv1b\x06proto3"
 
 var (
 	file_casement_v1_agent_proto_rawDescOnce sync.Once
@@ -1375,46 +1631,52 @@ func file_casement_v1_agent_proto_rawDescGZIP() []byte {
 	return file_casement_v1_agent_proto_rawDescData
 }
 
-var file_casement_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_casement_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_casement_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_casement_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_casement_v1_agent_proto_goTypes = []any{
 	(Verb)(0),                     // 0: casement.v1.Verb
-	(*Identity)(nil),              // 1: casement.v1.Identity
-	(*AgentRequest)(nil),          // 2: casement.v1.AgentRequest
-	(*Binary)(nil),                // 3: casement.v1.Binary
-	(*Checks)(nil),                // 4: casement.v1.Checks
-	(*Naming)(nil),                // 5: casement.v1.Naming
-	(*LogQuery)(nil),              // 6: casement.v1.LogQuery
-	(*KeyChange)(nil),             // 7: casement.v1.KeyChange
-	(*AgentResult)(nil),           // 8: casement.v1.AgentResult
-	(*Failure)(nil),               // 9: casement.v1.Failure
-	(*Facts)(nil),                 // 10: casement.v1.Facts
-	(*CheckResults)(nil),          // 11: casement.v1.CheckResults
-	(*Plan)(nil),                  // 12: casement.v1.Plan
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(ScriptState)(0),              // 1: casement.v1.ScriptState
+	(*Identity)(nil),              // 2: casement.v1.Identity
+	(*AgentRequest)(nil),          // 3: casement.v1.AgentRequest
+	(*Binary)(nil),                // 4: casement.v1.Binary
+	(*Checks)(nil),                // 5: casement.v1.Checks
+	(*Naming)(nil),                // 6: casement.v1.Naming
+	(*LogQuery)(nil),              // 7: casement.v1.LogQuery
+	(*KeyChange)(nil),             // 8: casement.v1.KeyChange
+	(*ScriptRequest)(nil),         // 9: casement.v1.ScriptRequest
+	(*ScriptReport)(nil),          // 10: casement.v1.ScriptReport
+	(*AgentResult)(nil),           // 11: casement.v1.AgentResult
+	(*Failure)(nil),               // 12: casement.v1.Failure
+	(*Facts)(nil),                 // 13: casement.v1.Facts
+	(*CheckResults)(nil),          // 14: casement.v1.CheckResults
+	(*Plan)(nil),                  // 15: casement.v1.Plan
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
 }
 var file_casement_v1_agent_proto_depIdxs = []int32{
-	1,  // 0: casement.v1.AgentRequest.target:type_name -> casement.v1.Identity
-	12, // 1: casement.v1.AgentRequest.plan:type_name -> casement.v1.Plan
-	3,  // 2: casement.v1.AgentRequest.binaries:type_name -> casement.v1.Binary
-	4,  // 3: casement.v1.AgentRequest.checks:type_name -> casement.v1.Checks
-	6,  // 4: casement.v1.AgentRequest.log:type_name -> casement.v1.LogQuery
-	7,  // 5: casement.v1.AgentRequest.keys:type_name -> casement.v1.KeyChange
-	5,  // 6: casement.v1.Checks.naming:type_name -> casement.v1.Naming
-	9,  // 7: casement.v1.AgentResult.failure:type_name -> casement.v1.Failure
-	10, // 8: casement.v1.AgentResult.facts:type_name -> casement.v1.Facts
-	13, // 9: casement.v1.Facts.time:type_name -> google.protobuf.Timestamp
-	1,  // 10: casement.v1.Facts.stored:type_name -> casement.v1.Identity
-	13, // 11: casement.v1.Facts.kubelet_started:type_name -> google.protobuf.Timestamp
-	13, // 12: casement.v1.Facts.client_certificate_expires:type_name -> google.protobuf.Timestamp
-	11, // 13: casement.v1.Facts.checks:type_name -> casement.v1.CheckResults
-	13, // 14: casement.v1.Facts.booted_at:type_name -> google.protobuf.Timestamp
-	13, // 15: casement.v1.Facts.client_certificate_issued:type_name -> google.protobuf.Timestamp
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	2,  // 0: casement.v1.AgentRequest.target:type_name -> casement.v1.Identity
+	15, // 1: casement.v1.AgentRequest.plan:type_name -> casement.v1.Plan
+	4,  // 2: casement.v1.AgentRequest.binaries:type_name -> casement.v1.Binary
+	5,  // 3: casement.v1.AgentRequest.checks:type_name -> casement.v1.Checks
+	7,  // 4: casement.v1.AgentRequest.log:type_name -> casement.v1.LogQuery
+	8,  // 5: casement.v1.AgentRequest.keys:type_name -> casement.v1.KeyChange
+	9,  // 6: casement.v1.AgentRequest.script:type_name -> casement.v1.ScriptRequest
+	6,  // 7: casement.v1.Checks.naming:type_name -> casement.v1.Naming
+	1,  // 8: casement.v1.ScriptReport.state:type_name -> casement.v1.ScriptState
+	12, // 9: casement.v1.AgentResult.failure:type_name -> casement.v1.Failure
+	13, // 10: casement.v1.AgentResult.facts:type_name -> casement.v1.Facts
+	10, // 11: casement.v1.AgentResult.script:type_name -> casement.v1.ScriptReport
+	16, // 12: casement.v1.Facts.time:type_name -> google.protobuf.Timestamp
+	2,  // 13: casement.v1.Facts.stored:type_name -> casement.v1.Identity
+	16, // 14: casement.v1.Facts.kubelet_started:type_name -> google.protobuf.Timestamp
+	16, // 15: casement.v1.Facts.client_certificate_expires:type_name -> google.protobuf.Timestamp
+	14, // 16: casement.v1.Facts.checks:type_name -> casement.v1.CheckResults
+	16, // 17: casement.v1.Facts.booted_at:type_name -> google.protobuf.Timestamp
+	16, // 18: casement.v1.Facts.client_certificate_issued:type_name -> google.protobuf.Timestamp
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_agent_proto_init() }
@@ -1428,8 +1690,8 @@ func file_casement_v1_agent_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_casement_v1_agent_proto_rawDesc), len(file_casement_v1_agent_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   11,
+			NumEnums:      2,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -545,7 +545,8 @@ type Outcome struct {
 	// Only in an ad-hoc job's outcome.
 	Log []byte `protobuf:"bytes,14,opt,name=log,proto3" json:"log,omitempty"`
 	// The lines that were asked for do not fit, so log holds only the last of them.
-	LogTruncated  bool `protobuf:"varint,15,opt,name=log_truncated,json=logTruncated,proto3" json:"log_truncated,omitempty"`
+	LogTruncated  bool          `protobuf:"varint,15,opt,name=log_truncated,json=logTruncated,proto3" json:"log_truncated,omitempty"`
+	Script        *ScriptReport `protobuf:"bytes,16,opt,name=script,proto3" json:"script,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -683,6 +684,13 @@ func (x *Outcome) GetLogTruncated() bool {
 		return x.LogTruncated
 	}
 	return false
+}
+
+func (x *Outcome) GetScript() *ScriptReport {
+	if x != nil {
+		return x.Script
+	}
+	return nil
 }
 
 // ReportResponse acknowledges an ad-hoc job's Outcome.
@@ -904,7 +912,7 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"\atimeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x120\n" +
 	"\x14grace_period_seconds\x18\x04 \x01(\x05R\x12gracePeriodSeconds\x121\n" +
 	"\x15delete_empty_dir_data\x18\x05 \x01(\bR\x12deleteEmptyDirData\x120\n" +
-	"\x14evict_unmanaged_pods\x18\x06 \x01(\bR\x12evictUnmanagedPods\"\x9d\x04\n" +
+	"\x14evict_unmanaged_pods\x18\x06 \x01(\bR\x12evictUnmanagedPods\"\xd0\x04\n" +
 	"\aOutcome\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12%\n" +
@@ -923,7 +931,8 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"bytes_sent\x18\f \x01(\x03R\tbytesSent\x12\x1a\n" +
 	"\bcommands\x18\r \x01(\rR\bcommands\x12\x10\n" +
 	"\x03log\x18\x0e \x01(\fR\x03log\x12#\n" +
-	"\rlog_truncated\x18\x0f \x01(\bR\flogTruncated\"\x10\n" +
+	"\rlog_truncated\x18\x0f \x01(\bR\flogTruncated\x121\n" +
+	"\x06script\x18\x10 \x01(\v2\x19.casement.v1.ScriptReportR\x06script\"\x10\n" +
 	"\x0eReportResponse\"\xb5\x01\n" +
 	"\x10AuthorizeRequest\x12\x1b\n" +
 	"\tnode_name\x18\x01 \x01(\tR\bnodeName\x12#\n" +
@@ -971,6 +980,7 @@ var file_casement_v1_job_proto_goTypes = []any{
 	(*AgentRequest)(nil),        // 12: casement.v1.AgentRequest
 	(*Failure)(nil),             // 13: casement.v1.Failure
 	(*Facts)(nil),               // 14: casement.v1.Facts
+	(*ScriptReport)(nil),        // 15: casement.v1.ScriptReport
 }
 var file_casement_v1_job_proto_depIdxs = []int32{
 	10, // 0: casement.v1.Job.verb:type_name -> casement.v1.Verb
@@ -985,12 +995,13 @@ var file_casement_v1_job_proto_depIdxs = []int32{
 	13, // 9: casement.v1.Outcome.failure:type_name -> casement.v1.Failure
 	14, // 10: casement.v1.Outcome.facts:type_name -> casement.v1.Facts
 	11, // 11: casement.v1.Outcome.clock_skew:type_name -> google.protobuf.Duration
-	13, // 12: casement.v1.AuthorizeResponse.objection:type_name -> casement.v1.Failure
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	15, // 12: casement.v1.Outcome.script:type_name -> casement.v1.ScriptReport
+	13, // 13: casement.v1.AuthorizeResponse.objection:type_name -> casement.v1.Failure
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_job_proto_init() }

@@ -156,7 +156,9 @@ type Plan struct {
 	Hostname     string        `protobuf:"bytes,15,opt,name=hostname,proto3" json:"hostname,omitempty"`
 	HostSettings *HostSettings `protobuf:"bytes,16,opt,name=host_settings,json=hostSettings,proto3" json:"host_settings,omitempty"`
 	// The pool's own optional Windows features. Staging enables them only with AgentRequest.enable_pool_features.
-	PoolFeatures  []string `protobuf:"bytes,17,rep,name=pool_features,json=poolFeatures,proto3" json:"pool_features,omitempty"`
+	PoolFeatures []string `protobuf:"bytes,17,rep,name=pool_features,json=poolFeatures,proto3" json:"pool_features,omitempty"`
+	// The pool's scripts, in order. Each runs only when a ScriptRequest brings its text.
+	Scripts       []*Script `protobuf:"bytes,18,rep,name=scripts,proto3" json:"scripts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,6 +308,13 @@ func (x *Plan) GetHostSettings() *HostSettings {
 func (x *Plan) GetPoolFeatures() []string {
 	if x != nil {
 		return x.PoolFeatures
+	}
+	return nil
+}
+
+func (x *Plan) GetScripts() []*Script {
+	if x != nil {
+		return x.Scripts
 	}
 	return nil
 }
@@ -893,6 +902,61 @@ func (x *HostFile) GetSecret() bool {
 	return false
 }
 
+// Script is one version of a pool's script.
+type Script struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in ScriptRequest.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The lower-case hex digest of its text.
+	Sha256        string `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Script) Reset() {
+	*x = Script{}
+	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Script) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Script) ProtoMessage() {}
+
+func (x *Script) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Script.ProtoReflect.Descriptor instead.
+func (*Script) Descriptor() ([]byte, []int) {
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Script) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Script) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
 // RegistryValue is a pool's own value, as Windows stores it.
 type RegistryValue struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -907,7 +971,7 @@ type RegistryValue struct {
 
 func (x *RegistryValue) Reset() {
 	*x = RegistryValue{}
-	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	mi := &file_casement_v1_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +983,7 @@ func (x *RegistryValue) String() string {
 func (*RegistryValue) ProtoMessage() {}
 
 func (x *RegistryValue) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	mi := &file_casement_v1_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +996,7 @@ func (x *RegistryValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegistryValue.ProtoReflect.Descriptor instead.
 func (*RegistryValue) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{8}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RegistryValue) GetKey() string {
@@ -987,7 +1051,7 @@ type Service struct {
 
 func (x *Service) Reset() {
 	*x = Service{}
-	mi := &file_casement_v1_plan_proto_msgTypes[9]
+	mi := &file_casement_v1_plan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1063,7 @@ func (x *Service) String() string {
 func (*Service) ProtoMessage() {}
 
 func (x *Service) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[9]
+	mi := &file_casement_v1_plan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1076,7 @@ func (x *Service) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Service.ProtoReflect.Descriptor instead.
 func (*Service) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{9}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Service) GetName() string {
@@ -1100,7 +1164,7 @@ type FirewallRule struct {
 
 func (x *FirewallRule) Reset() {
 	*x = FirewallRule{}
-	mi := &file_casement_v1_plan_proto_msgTypes[10]
+	mi := &file_casement_v1_plan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1112,7 +1176,7 @@ func (x *FirewallRule) String() string {
 func (*FirewallRule) ProtoMessage() {}
 
 func (x *FirewallRule) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[10]
+	mi := &file_casement_v1_plan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1125,7 +1189,7 @@ func (x *FirewallRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FirewallRule.ProtoReflect.Descriptor instead.
 func (*FirewallRule) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{10}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FirewallRule) GetName() string {
@@ -1175,7 +1239,7 @@ type Kubelet struct {
 
 func (x *Kubelet) Reset() {
 	*x = Kubelet{}
-	mi := &file_casement_v1_plan_proto_msgTypes[11]
+	mi := &file_casement_v1_plan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1187,7 +1251,7 @@ func (x *Kubelet) String() string {
 func (*Kubelet) ProtoMessage() {}
 
 func (x *Kubelet) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[11]
+	mi := &file_casement_v1_plan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1200,7 +1264,7 @@ func (x *Kubelet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kubelet.ProtoReflect.Descriptor instead.
 func (*Kubelet) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{11}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Kubelet) GetService() string {
@@ -1249,7 +1313,7 @@ var File_casement_v1_plan_proto protoreflect.FileDescriptor
 
 const file_casement_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x16casement/v1/plan.proto\x12\vcasement.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x06\n" +
+	"\x16casement/v1/plan.proto\x12\vcasement.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb4\x06\n" +
 	"\x04Plan\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1b\n" +
 	"\tnode_name\x18\x02 \x01(\tR\bnodeName\x12-\n" +
@@ -1271,7 +1335,8 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"hostRoutes\x12\x1a\n" +
 	"\bhostname\x18\x0f \x01(\tR\bhostname\x12>\n" +
 	"\rhost_settings\x18\x10 \x01(\v2\x19.casement.v1.HostSettingsR\fhostSettings\x12#\n" +
-	"\rpool_features\x18\x11 \x03(\tR\fpoolFeatures\"\xba\x01\n" +
+	"\rpool_features\x18\x11 \x03(\tR\fpoolFeatures\x12-\n" +
+	"\ascripts\x18\x12 \x03(\v2\x13.casement.v1.ScriptR\ascripts\"\xba\x01\n" +
 	"\aOverlay\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x18\n" +
 	"\anetwork\x18\x02 \x01(\tR\anetwork\x12\x1a\n" +
@@ -1321,7 +1386,10 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x18\n" +
 	"\acontent\x18\x03 \x01(\fR\acontent\x12\x16\n" +
 	"\x06source\x18\x04 \x01(\tR\x06source\x12\x16\n" +
-	"\x06secret\x18\x05 \x01(\bR\x06secret\"]\n" +
+	"\x06secret\x18\x05 \x01(\bR\x06secret\"4\n" +
+	"\x06Script\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06sha256\x18\x02 \x01(\tR\x06sha256\"]\n" +
 	"\rRegistryValue\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1375,7 +1443,7 @@ func file_casement_v1_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_casement_v1_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_casement_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_casement_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_casement_v1_plan_proto_goTypes = []any{
 	(Disposal)(0),                 // 0: casement.v1.Disposal
 	(Need)(0),                     // 1: casement.v1.Need
@@ -1387,38 +1455,40 @@ var file_casement_v1_plan_proto_goTypes = []any{
 	(*File)(nil),                  // 7: casement.v1.File
 	(*HostSettings)(nil),          // 8: casement.v1.HostSettings
 	(*HostFile)(nil),              // 9: casement.v1.HostFile
-	(*RegistryValue)(nil),         // 10: casement.v1.RegistryValue
-	(*Service)(nil),               // 11: casement.v1.Service
-	(*FirewallRule)(nil),          // 12: casement.v1.FirewallRule
-	(*Kubelet)(nil),               // 13: casement.v1.Kubelet
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*Script)(nil),                // 10: casement.v1.Script
+	(*RegistryValue)(nil),         // 11: casement.v1.RegistryValue
+	(*Service)(nil),               // 12: casement.v1.Service
+	(*FirewallRule)(nil),          // 13: casement.v1.FirewallRule
+	(*Kubelet)(nil),               // 14: casement.v1.Kubelet
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
 }
 var file_casement_v1_plan_proto_depIdxs = []int32{
 	5,  // 0: casement.v1.Plan.folders:type_name -> casement.v1.Folder
 	6,  // 1: casement.v1.Plan.components:type_name -> casement.v1.Component
 	7,  // 2: casement.v1.Plan.files:type_name -> casement.v1.File
-	11, // 3: casement.v1.Plan.services:type_name -> casement.v1.Service
-	12, // 4: casement.v1.Plan.firewall_rules:type_name -> casement.v1.FirewallRule
-	13, // 5: casement.v1.Plan.kubelet:type_name -> casement.v1.Kubelet
+	12, // 3: casement.v1.Plan.services:type_name -> casement.v1.Service
+	13, // 4: casement.v1.Plan.firewall_rules:type_name -> casement.v1.FirewallRule
+	14, // 5: casement.v1.Plan.kubelet:type_name -> casement.v1.Kubelet
 	4,  // 6: casement.v1.Plan.live:type_name -> casement.v1.Live
-	14, // 7: casement.v1.Plan.repair_paused_until:type_name -> google.protobuf.Timestamp
+	15, // 7: casement.v1.Plan.repair_paused_until:type_name -> google.protobuf.Timestamp
 	3,  // 8: casement.v1.Plan.overlay:type_name -> casement.v1.Overlay
 	8,  // 9: casement.v1.Plan.host_settings:type_name -> casement.v1.HostSettings
-	7,  // 10: casement.v1.Overlay.templates:type_name -> casement.v1.File
-	7,  // 11: casement.v1.Live.files:type_name -> casement.v1.File
-	7,  // 12: casement.v1.Live.additions:type_name -> casement.v1.File
-	8,  // 13: casement.v1.Live.host_settings:type_name -> casement.v1.HostSettings
-	6,  // 14: casement.v1.Live.components:type_name -> casement.v1.Component
-	8,  // 15: casement.v1.Live.upcoming:type_name -> casement.v1.HostSettings
-	0,  // 16: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
-	9,  // 17: casement.v1.HostSettings.files:type_name -> casement.v1.HostFile
-	10, // 18: casement.v1.HostSettings.registry_values:type_name -> casement.v1.RegistryValue
-	1,  // 19: casement.v1.Service.need:type_name -> casement.v1.Need
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	10, // 10: casement.v1.Plan.scripts:type_name -> casement.v1.Script
+	7,  // 11: casement.v1.Overlay.templates:type_name -> casement.v1.File
+	7,  // 12: casement.v1.Live.files:type_name -> casement.v1.File
+	7,  // 13: casement.v1.Live.additions:type_name -> casement.v1.File
+	8,  // 14: casement.v1.Live.host_settings:type_name -> casement.v1.HostSettings
+	6,  // 15: casement.v1.Live.components:type_name -> casement.v1.Component
+	8,  // 16: casement.v1.Live.upcoming:type_name -> casement.v1.HostSettings
+	0,  // 17: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
+	9,  // 18: casement.v1.HostSettings.files:type_name -> casement.v1.HostFile
+	11, // 19: casement.v1.HostSettings.registry_values:type_name -> casement.v1.RegistryValue
+	1,  // 20: casement.v1.Service.need:type_name -> casement.v1.Need
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_plan_proto_init() }
@@ -1432,7 +1502,7 @@ func file_casement_v1_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_casement_v1_plan_proto_rawDesc), len(file_casement_v1_plan_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
