@@ -91,6 +91,8 @@ const (
 	NodeLabelExporter = "casement.dev/exporter"
 	// NodeTaintJoining keeps workloads off until the join's checks pass.
 	NodeTaintJoining = "casement.dev/joining"
+	// NodeAnnotationStartupTaints lists, until the join ends, the startup taints that the Node has been given.
+	NodeAnnotationStartupTaints = "casement.dev/startup-taints"
 	// NodeAnnotationCordoned marks a cordon as the watcher's own.
 	NodeAnnotationCordoned = "casement.dev/cordoned"
 	// NodeAnnotationSettings keeps the WindowsHost's labels, taints and maintenance for a restore.

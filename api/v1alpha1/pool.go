@@ -88,6 +88,10 @@ type PoolSpec struct {
 	// Taints are kept on each Node.
 	// +listType=atomic
 	Taints []corev1.Taint `json:"taints,omitempty"`
+	// StartupTaints are set once, on a Node that joins, and left for another controller to lift.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	StartupTaints []corev1.Taint `json:"startupTaints,omitempty"`
 	// OmitDefaultTaint leaves out os=Windows:NoSchedule.
 	OmitDefaultTaint bool `json:"omitDefaultTaint,omitempty"`
 

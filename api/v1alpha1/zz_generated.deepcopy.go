@@ -730,6 +730,13 @@ func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.StartupTaints != nil {
+		in, out := &in.StartupTaints, &out.StartupTaints
+		*out = make([]v1.Taint, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
 	in.Rollout.DeepCopyInto(&out.Rollout)
 	in.Drain.DeepCopyInto(&out.Drain)
 	in.Hooks.DeepCopyInto(&out.Hooks)

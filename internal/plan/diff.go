@@ -8,12 +8,15 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Contents is what a pool gives its hosts. Either part may be nil.
 type Contents struct {
 	Revision *Revision
 	Live     *Live
+	// StartupTaints are in neither part, since the watcher sets them.
+	StartupTaints []corev1.Taint
 }
 
 // Diff is a unified diff of files, services and downloads, with secrets masked. It is empty if nothing changes.
@@ -68,6 +71,7 @@ func filePage(f File) page {
 
 func (c Contents) pages() map[string]page {
 	pages := map[string]page{}
+	addStartupTaintsPage(pages, c.StartupTaints)
 	if c.Live != nil {
 		if addresses := c.Live.ClusterAddresses; len(addresses) > 0 {
 			pages["firewall "+exporterRule] = newPage(lines("from", addresses...))

@@ -30,6 +30,7 @@ func Validate(spec v1alpha1.PoolSpec) error {
 		errs = append(errs, err)
 	}
 	errs = append(errs, validateRegistration(spec.NodeRegistration))
+	errs = append(errs, validateStartupTaints(spec))
 	errs = append(errs, validateHostSettings(spec.Host))
 	errs = append(errs, podcheck.Validate(spec.TestPod))
 	if spec.Proxy != nil {

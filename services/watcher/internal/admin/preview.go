@@ -117,12 +117,16 @@ func (c *comparison) applyPool(pool *v1alpha1.WindowsPool) *casementv1.PoolChang
 	c.after.targets[pool.Name] = is
 	change := &casementv1.PoolChange{Pool: pool.Name, FromRevision: was.RevisionName(), ToRevision: is.RevisionName(), Fault: is.Fault.Message}
 	if !is.Fault.Found() {
-		change.Diff = plan.Diff(plan.Contents{Revision: was.Revision, Live: was.Live}, plan.Contents{Revision: is.Revision, Live: is.Live})
+		change.Diff = plan.Diff(contentsOf(was), contentsOf(is))
 		if change.GetDiff() == "" && equality.Semantic.DeepEqual(policy(was.Pool.Spec), policy(pool.Spec)) {
 			return nil
 		}
 	}
 	return change
+}
+
+func contentsOf(t *pools.Target) plan.Contents {
+	return plan.Contents{Revision: t.Revision, Live: t.Live, StartupTaints: t.Pool.Spec.StartupTaints}
 }
 
 // policy leaves out the kubelet's settings, whose JSON may be spelt in many ways and which the diff covers.

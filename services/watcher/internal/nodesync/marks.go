@@ -31,6 +31,7 @@ func syncMarks(v *hostview.View, s *v1alpha1.HostStatus, n *corev1.Node) {
 	if pool != nil && !pool.Fault.Found() && v.SpecError() == nil {
 		s.ManagedLabels = syncLabels(n, wantedLabels(v, &pool.Pool.Spec), s.ManagedLabels)
 		s.ManagedTaints = syncTaints(n, wantedTaints(v, &pool.Pool.Spec), s.ManagedTaints)
+		setStartupTaints(n, pool.Pool.Spec.StartupTaints)
 	}
 }
 

@@ -70,6 +70,7 @@ func syncScheduling(v *hostview.View, s *v1alpha1.HostStatus, n *corev1.Node, in
 	// A node takes no workload before it has its own labels and taints.
 	if intent.Release && v.In(v1alpha1.TaskJoin) && v.SpecError() == nil && !v.Pool.Fault.Found() {
 		n.Spec.Taints = slices.DeleteFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == v1alpha1.NodeTaintJoining })
+		delete(n.Annotations, v1alpha1.NodeAnnotationStartupTaints)
 	}
 	// Taken off once the reboot is on record, so that a request made after it is not lost.
 	if v.In(v1alpha1.TaskReboot) && v.AwaitsBoot() {
