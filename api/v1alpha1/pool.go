@@ -131,6 +131,8 @@ type Payload struct {
 	// CNIPlugins is an archive with win-overlay.exe and host-local.exe, for the network mode flannel.
 	// It defaults to the release that Casement pins.
 	CNIPlugins *Download `json:"cniPlugins,omitempty"`
+	// CSIProxy runs csi-proxy, and needs a URL. On OpenShift the default is WMCO's; elsewhere none runs.
+	CSIProxy *Download `json:"csiProxy,omitempty"`
 	// Mirror replaces "https://" in the default downloads, as in file:///payload/ for a directory
 	// that `casement payload fetch` filled.
 	// +kubebuilder:validation:MaxLength=8192

@@ -648,6 +648,11 @@ func (in *Payload) DeepCopyInto(out *Payload) {
 		*out = new(Download)
 		**out = **in
 	}
+	if in.CSIProxy != nil {
+		in, out := &in.CSIProxy, &out.CSIProxy
+		*out = new(Download)
+		**out = **in
+	}
 	if in.Credentials != nil {
 		in, out := &in.Credentials, &out.Credentials
 		*out = make([]PayloadCredential, len(*in))

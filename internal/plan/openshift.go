@@ -103,23 +103,6 @@ func (r *Revision) addFromWMCO(dirs layout, name string, files ...string) string
 	return dirs.wmcoDir(name)
 }
 
-func addCSIProxy(r *Revision, in Inputs, dirs layout) error {
-	if in.OpenShift == nil {
-		return nil
-	}
-	args := []string{"--v=2"}
-	if dirs.moved() {
-		args = append(args, "--kubelet-path="+dirs.kubelet) // It refuses every path outside this one.
-	}
-	r.Services = append(r.Services, Service{
-		Name:    "csi-proxy",
-		Program: r.addFromWMCO(dirs, "csi-proxy", "csi-proxy.exe") + `\csi-proxy.exe`,
-		Args:    args,
-		LogPath: logPath("csi-proxy"),
-	})
-	return nil
-}
-
 func addOpenShift(r *Revision, in Inputs, dirs layout) error {
 	if in.OpenShift == nil {
 		return nil

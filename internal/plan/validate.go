@@ -106,6 +106,7 @@ func validatePayload(p v1alpha1.Payload) error {
 			errs = append(errs, validateURL(field+".url", d.URL), validateURL(field+".sha256URL", d.SHA256URL))
 		}
 	}
+	errs = append(errs, validateCSIProxy(p.CSIProxy))
 	if _, err := flanneldDownload(p); err != nil {
 		errs = append(errs, err)
 	}

@@ -692,6 +692,57 @@ spec:
                     x-kubernetes-list-map-keys:
                     - urlPrefix
                     x-kubernetes-list-type: map
+                  csiProxy:
+                    description: CSIProxy runs csi-proxy, and needs a URL. On OpenShift
+                      the default is WMCO's; elsewhere none runs.
+                    properties:
+                      sha256:
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be the 64 hexadecimal digits alone, with
+                            no sha256: before them and no file name after them'
+                          rule: self.matches('^[0-9a-fA-F]{64}$')
+                      sha256URL:
+                        description: SHA256URL is a checksum file, read when SHA256
+                          is empty.
+                        maxLength: 8192
+                        type: string
+                      url:
+                        maxLength: 8192
+                        type: string
+                      version:
+                        description: |-
+                          Version picks an official release or, beside a URL, says what is there.
+                          Without a URL a distribution's suffix, as in v1.34.2+rke2r1, is dropped.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a version with all three numbers, such
+                            as v1.34.2
+                          rule: self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+][-+.0-9A-Za-z]+)?$')
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a url needs sha256 or sha256URL
+                      rule: '!has(self.url) || has(self.sha256) || has(self.sha256URL)'
+                    - message: url must start with https://, or with file:/// for
+                        a path on the configurator
+                      rule: '!has(self.url) || self.url.matches(''^(https|file)://'')'
+                    - message: 'url may not hold credentials or a signature: put them
+                        in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.url) || !self.url.matches(''^(https|file)://'')
+                        || self.url.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?url.orValue(''unset'') == self.url'
+                    - message: sha256URL must start with https://, or with file:///
+                        for a path on the configurator
+                      rule: '!has(self.sha256URL) || self.sha256URL.matches(''^(https|file)://'')'
+                    - message: 'sha256URL may not hold credentials or a signature:
+                        put them in a Secret and name it in spec.payload.credentials'
+                      optionalOldSelf: true
+                      rule: '!has(self.sha256URL) || !self.sha256URL.matches(''^(https|file)://'')
+                        || self.sha256URL.matches(''^[a-z]+://([^/@?:]*|[[][0-9A-Fa-f:.]*[]])(:[0-9]+)?(/[^?]*)?([?]((raw|download|inline|ref|alt|format|version)(=[^&]*)?(&|$))*)?$'')
+                        || oldSelf.?sha256URL.orValue(''unset'') == self.sha256URL'
                   exporter:
                     description: Exporter defaults to the windows_exporter release
                       that Casement pins.
