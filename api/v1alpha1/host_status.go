@@ -194,6 +194,8 @@ type Facts struct {
 	StateLost bool `json:"stateLost,omitempty"`
 	// FullDrive is a drive that the node uses and that has next to no free space, such as "D:".
 	FullDrive string `json:"fullDrive,omitempty"`
+	// Images is absent if the pool lists none.
+	Images *ImageFacts `json:"images,omitempty"`
 	// Preflight lists what stands in the way of a join.
 	// +listType=atomic
 	Preflight []string `json:"preflight,omitempty"`

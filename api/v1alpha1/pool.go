@@ -71,8 +71,16 @@ type PoolSpec struct {
 	// +kubebuilder:validation:MaxProperties=200
 	MirrorSourcePolicies map[string]MirrorSourcePolicy `json:"mirrorSourcePolicies,omitempty"`
 	// RegistryAuthSecret names a kubernetes.io/dockerconfigjson Secret, in Casement's namespace, with the logins for
-	// the mirrors and the pause image.
+	// the mirrors, the pause image and images.
 	RegistryAuthSecret string `json:"registryAuthSecret,omitempty"`
+	// Images are pulled to each host and kept from garbage collection. Changing them drains nothing,
+	// but for the first that has a login in registryAuthSecret, and the last: the kubelet must then check pods' own logins.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=50
+	// +kubebuilder:validation:items:MaxLength=512
+	Images []string `json:"images,omitempty"`
+	// ImagePullTimeout ends one attempt to pull one of the images. The default is 1h.
+	ImagePullTimeout *Duration `json:"imagePullTimeout,omitempty"`
 	// TrustedCAs is PEM for the hosts' root store. Changing it drains nothing.
 	// +kubebuilder:validation:MaxLength=262144
 	TrustedCAs string `json:"trustedCAs,omitempty"`

@@ -79,6 +79,7 @@ const (
 	AgentFailed        Code = "AgentFailed"
 	ServiceFailed      Code = "ServiceFailed"
 	HostSettingFailed  Code = "HostSettingFailed"
+	ImagePullFailed    Code = "ImagePullFailed"
 	ScriptFailed       Code = "ScriptFailed"
 	NoWorker           Code = "NoWorker"
 	NodeNotRegistered  Code = "NodeNotRegistered"
@@ -210,6 +211,7 @@ var catalog = map[Code]entry{
 	AgentFailed:        {Stuck, "Fix what the message names; `casement logs HOST casement-agent` has more."},
 	ServiceFailed:      {Stuck, "Read the service's log with `casement logs HOST SERVICE`."},
 	HostSettingFailed:  {Stuck, "Correct the file, registry value or feature in the pool's spec.host, or fix on the host what the message names."},
+	ImagePullFailed:    {Stuck, "Correct the pool's images, mirrors or logins, or raise its imagePullTimeout; the host tries again."},
 	ScriptFailed:       {Stuck, "Read `casement logs HOST script-NAME`. Correct the script, or fix the cause and run `casement retry HOST`."},
 	NoWorker:           {Stuck, "Start a configurator for the host's site, or a drainer, or add replicas."},
 	NodeNotRegistered:  {Stuck, "Check that csr-approver runs, then read `casement logs HOST kubelet`."},

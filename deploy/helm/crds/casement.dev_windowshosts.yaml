@@ -335,6 +335,45 @@ spec:
                     type: string
                   hostname:
                     type: string
+                  images:
+                    description: Images is absent if the pool lists none.
+                    properties:
+                      deleting:
+                        description: Deleting is true while the host has a private
+                          image that it may no longer keep.
+                        type: boolean
+                      downloadedMiB:
+                        format: int64
+                        type: integer
+                      failed:
+                        description: Failed counts those whose last pull failed. Reason
+                          and Message are about the first.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      message:
+                        type: string
+                      present:
+                        description: Present counts those that are pulled and pinned.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      pulling:
+                        description: Pulling is the image under way, and DownloadedMiB
+                          is what containerd has downloaded since that began.
+                        type: string
+                      reason:
+                        description: Code is a stable reason. Scripts and alerts may
+                          match on it.
+                        type: string
+                      wanted:
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                    type: object
                   kubeletStarted:
                     format: date-time
                     pattern: ^[-0-9]{10}T[:0-9]{8}[.,][0-9]{6}(Z|[-+]([01][0-9]|2[0-4]):([0-5][0-9]|60))$

@@ -501,6 +501,26 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              imagePullTimeout:
+                description: ImagePullTimeout ends one attempt to pull one of the
+                  images. The default is 1h.
+                maxLength: 24
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a duration in h, m, s or ms with no spaces, such
+                    as 90s, 10m or 1h30m; a day is 24h
+                  rule: type(self) == string && self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                    && duration(self) >= duration('0s')
+              images:
+                description: |-
+                  Images are pulled to each host and kept from garbage collection. Changing them drains nothing,
+                  but for the first that has a login in registryAuthSecret, and the last: the kubelet must then check pods' own logins.
+                items:
+                  maxLength: 512
+                  type: string
+                maxItems: 50
+                type: array
+                x-kubernetes-list-type: atomic
               kubelet:
                 description: Kubelet is a partial KubeletConfiguration, merged over
                   Casement's.
@@ -1079,7 +1099,7 @@ spec:
               registryAuthSecret:
                 description: |-
                   RegistryAuthSecret names a kubernetes.io/dockerconfigjson Secret, in Casement's namespace, with the logins for
-                  the mirrors and the pause image.
+                  the mirrors, the pause image and images.
                 type: string
               removal:
                 description: |-

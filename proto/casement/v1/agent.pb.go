@@ -1086,8 +1086,10 @@ type Facts struct {
 	ClientCertificateIssued *timestamppb.Timestamp `protobuf:"bytes,31,opt,name=client_certificate_issued,json=clientCertificateIssued,proto3" json:"client_certificate_issued,omitempty"`
 	// The names of the active plan's scripts that have not succeeded, or whose reboot is still to come.
 	PendingScripts []string `protobuf:"bytes,32,rep,name=pending_scripts,json=pendingScripts,proto3" json:"pending_scripts,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Absent when the active plan has no images, and none is left to delete.
+	Images        *ImageFacts `protobuf:"bytes,33,opt,name=images,proto3" json:"images,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Facts) Reset() {
@@ -1344,6 +1346,110 @@ func (x *Facts) GetPendingScripts() []string {
 	return nil
 }
 
+func (x *Facts) GetImages() *ImageFacts {
+	if x != nil {
+		return x.Images
+	}
+	return nil
+}
+
+// ImageFacts says how far the resident agent is with the active plan's images.
+type ImageFacts struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Wanted uint32                 `protobuf:"varint,1,opt,name=wanted,proto3" json:"wanted,omitempty"`
+	// Pulled and pinned.
+	Present uint32 `protobuf:"varint,2,opt,name=present,proto3" json:"present,omitempty"`
+	// How many failed at their last attempt, and why the first did.
+	Failed  uint32   `protobuf:"varint,3,opt,name=failed,proto3" json:"failed,omitempty"`
+	Failure *Failure `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	// The image under way, and what the runtime has downloaded since that began.
+	Pulling         string `protobuf:"bytes,5,opt,name=pulling,proto3" json:"pulling,omitempty"`
+	DownloadedBytes uint64 `protobuf:"varint,6,opt,name=downloaded_bytes,json=downloadedBytes,proto3" json:"downloaded_bytes,omitempty"`
+	// An image that was pulled with a login has left the plan or lost its login, and is still there.
+	Deleting      bool `protobuf:"varint,7,opt,name=deleting,proto3" json:"deleting,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImageFacts) Reset() {
+	*x = ImageFacts{}
+	mi := &file_casement_v1_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImageFacts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImageFacts) ProtoMessage() {}
+
+func (x *ImageFacts) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_agent_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImageFacts.ProtoReflect.Descriptor instead.
+func (*ImageFacts) Descriptor() ([]byte, []int) {
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ImageFacts) GetWanted() uint32 {
+	if x != nil {
+		return x.Wanted
+	}
+	return 0
+}
+
+func (x *ImageFacts) GetPresent() uint32 {
+	if x != nil {
+		return x.Present
+	}
+	return 0
+}
+
+func (x *ImageFacts) GetFailed() uint32 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *ImageFacts) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
+func (x *ImageFacts) GetPulling() string {
+	if x != nil {
+		return x.Pulling
+	}
+	return ""
+}
+
+func (x *ImageFacts) GetDownloadedBytes() uint64 {
+	if x != nil {
+		return x.DownloadedBytes
+	}
+	return 0
+}
+
+func (x *ImageFacts) GetDeleting() bool {
+	if x != nil {
+		return x.Deleting
+	}
+	return false
+}
+
 // CheckResults answers Checks.
 type CheckResults struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -1371,7 +1477,7 @@ type CheckResults struct {
 
 func (x *CheckResults) Reset() {
 	*x = CheckResults{}
-	mi := &file_casement_v1_agent_proto_msgTypes[12]
+	mi := &file_casement_v1_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1383,7 +1489,7 @@ func (x *CheckResults) String() string {
 func (*CheckResults) ProtoMessage() {}
 
 func (x *CheckResults) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_agent_proto_msgTypes[12]
+	mi := &file_casement_v1_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1396,7 +1502,7 @@ func (x *CheckResults) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckResults.ProtoReflect.Descriptor instead.
 func (*CheckResults) Descriptor() ([]byte, []int) {
-	return file_casement_v1_agent_proto_rawDescGZIP(), []int{12}
+	return file_casement_v1_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CheckResults) GetFreeBytes() uint64 {
@@ -1541,7 +1647,8 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\x06script\x18\a \x01(\v2\x19.casement.v1.ScriptReportR\x06script\";\n" +
 	"\aFailure\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xee\t\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\x9f\n" +
+	"\n" +
 	"\x05Facts\x12\x1a\n" +
 	"\bhostname\x18\x01 \x01(\tR\bhostname\x12\x1d\n" +
 	"\n" +
@@ -1579,7 +1686,17 @@ const file_casement_v1_agent_proto_rawDesc = "" +
 	"\n" +
 	"full_drive\x18\x1e \x01(\tR\tfullDrive\x12V\n" +
 	"\x19client_certificate_issued\x18\x1f \x01(\v2\x1a.google.protobuf.TimestampR\x17clientCertificateIssued\x12'\n" +
-	"\x0fpending_scripts\x18  \x03(\tR\x0ependingScripts\"\xad\x03\n" +
+	"\x0fpending_scripts\x18  \x03(\tR\x0ependingScripts\x12/\n" +
+	"\x06images\x18! \x01(\v2\x17.casement.v1.ImageFactsR\x06images\"\xe7\x01\n" +
+	"\n" +
+	"ImageFacts\x12\x16\n" +
+	"\x06wanted\x18\x01 \x01(\rR\x06wanted\x12\x18\n" +
+	"\apresent\x18\x02 \x01(\rR\apresent\x12\x16\n" +
+	"\x06failed\x18\x03 \x01(\rR\x06failed\x12.\n" +
+	"\afailure\x18\x04 \x01(\v2\x14.casement.v1.FailureR\afailure\x12\x18\n" +
+	"\apulling\x18\x05 \x01(\tR\apulling\x12)\n" +
+	"\x10downloaded_bytes\x18\x06 \x01(\x04R\x0fdownloadedBytes\x12\x1a\n" +
+	"\bdeleting\x18\a \x01(\bR\bdeleting\"\xad\x03\n" +
 	"\fCheckResults\x12\x1d\n" +
 	"\n" +
 	"free_bytes\x18\x01 \x01(\x04R\tfreeBytes\x12&\n" +
@@ -1632,7 +1749,7 @@ func file_casement_v1_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_casement_v1_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_casement_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_casement_v1_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_casement_v1_agent_proto_goTypes = []any{
 	(Verb)(0),                     // 0: casement.v1.Verb
 	(ScriptState)(0),              // 1: casement.v1.ScriptState
@@ -1648,13 +1765,14 @@ var file_casement_v1_agent_proto_goTypes = []any{
 	(*AgentResult)(nil),           // 11: casement.v1.AgentResult
 	(*Failure)(nil),               // 12: casement.v1.Failure
 	(*Facts)(nil),                 // 13: casement.v1.Facts
-	(*CheckResults)(nil),          // 14: casement.v1.CheckResults
-	(*Plan)(nil),                  // 15: casement.v1.Plan
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*ImageFacts)(nil),            // 14: casement.v1.ImageFacts
+	(*CheckResults)(nil),          // 15: casement.v1.CheckResults
+	(*Plan)(nil),                  // 16: casement.v1.Plan
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_casement_v1_agent_proto_depIdxs = []int32{
 	2,  // 0: casement.v1.AgentRequest.target:type_name -> casement.v1.Identity
-	15, // 1: casement.v1.AgentRequest.plan:type_name -> casement.v1.Plan
+	16, // 1: casement.v1.AgentRequest.plan:type_name -> casement.v1.Plan
 	4,  // 2: casement.v1.AgentRequest.binaries:type_name -> casement.v1.Binary
 	5,  // 3: casement.v1.AgentRequest.checks:type_name -> casement.v1.Checks
 	7,  // 4: casement.v1.AgentRequest.log:type_name -> casement.v1.LogQuery
@@ -1665,18 +1783,20 @@ var file_casement_v1_agent_proto_depIdxs = []int32{
 	12, // 9: casement.v1.AgentResult.failure:type_name -> casement.v1.Failure
 	13, // 10: casement.v1.AgentResult.facts:type_name -> casement.v1.Facts
 	10, // 11: casement.v1.AgentResult.script:type_name -> casement.v1.ScriptReport
-	16, // 12: casement.v1.Facts.time:type_name -> google.protobuf.Timestamp
+	17, // 12: casement.v1.Facts.time:type_name -> google.protobuf.Timestamp
 	2,  // 13: casement.v1.Facts.stored:type_name -> casement.v1.Identity
-	16, // 14: casement.v1.Facts.kubelet_started:type_name -> google.protobuf.Timestamp
-	16, // 15: casement.v1.Facts.client_certificate_expires:type_name -> google.protobuf.Timestamp
-	14, // 16: casement.v1.Facts.checks:type_name -> casement.v1.CheckResults
-	16, // 17: casement.v1.Facts.booted_at:type_name -> google.protobuf.Timestamp
-	16, // 18: casement.v1.Facts.client_certificate_issued:type_name -> google.protobuf.Timestamp
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	17, // 14: casement.v1.Facts.kubelet_started:type_name -> google.protobuf.Timestamp
+	17, // 15: casement.v1.Facts.client_certificate_expires:type_name -> google.protobuf.Timestamp
+	15, // 16: casement.v1.Facts.checks:type_name -> casement.v1.CheckResults
+	17, // 17: casement.v1.Facts.booted_at:type_name -> google.protobuf.Timestamp
+	17, // 18: casement.v1.Facts.client_certificate_issued:type_name -> google.protobuf.Timestamp
+	14, // 19: casement.v1.Facts.images:type_name -> casement.v1.ImageFacts
+	12, // 20: casement.v1.ImageFacts.failure:type_name -> casement.v1.Failure
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_agent_proto_init() }
@@ -1691,7 +1811,7 @@ func file_casement_v1_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_casement_v1_agent_proto_rawDesc), len(file_casement_v1_agent_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -429,6 +429,7 @@ type Live struct {
 	Components []*Component `protobuf:"bytes,7,rep,name=components,proto3" json:"components,omitempty"`
 	// The names alone of what the pool's newest revision has. A file or value that has stopped being live stays until the host gets there.
 	Upcoming      *HostSettings `protobuf:"bytes,8,opt,name=upcoming,proto3" json:"upcoming,omitempty"`
+	Images        *Images       `protobuf:"bytes,9,opt,name=images,proto3" json:"images,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -519,6 +520,148 @@ func (x *Live) GetUpcoming() *HostSettings {
 	return nil
 }
 
+func (x *Live) GetImages() *Images {
+	if x != nil {
+		return x.Images
+	}
+	return nil
+}
+
+// Images are what the resident agent pulls over CRI and pins.
+type Images struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	List  []*Image               `protobuf:"bytes,1,rep,name=list,proto3" json:"list,omitempty"`
+	// For one attempt at one image.
+	TimeoutSeconds uint32 `protobuf:"varint,2,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
+	// The kubelet evicts pods when the images' drive has less free than either of these.
+	EvictionPercent float64 `protobuf:"fixed64,3,opt,name=eviction_percent,json=evictionPercent,proto3" json:"eviction_percent,omitempty"`
+	EvictionBytes   uint64  `protobuf:"varint,4,opt,name=eviction_bytes,json=evictionBytes,proto3" json:"eviction_bytes,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Images) Reset() {
+	*x = Images{}
+	mi := &file_casement_v1_plan_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Images) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Images) ProtoMessage() {}
+
+func (x *Images) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_plan_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Images.ProtoReflect.Descriptor instead.
+func (*Images) Descriptor() ([]byte, []int) {
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Images) GetList() []*Image {
+	if x != nil {
+		return x.List
+	}
+	return nil
+}
+
+func (x *Images) GetTimeoutSeconds() uint32 {
+	if x != nil {
+		return x.TimeoutSeconds
+	}
+	return 0
+}
+
+func (x *Images) GetEvictionPercent() float64 {
+	if x != nil {
+		return x.EvictionPercent
+	}
+	return 0
+}
+
+func (x *Images) GetEvictionBytes() uint64 {
+	if x != nil {
+		return x.EvictionBytes
+	}
+	return 0
+}
+
+// Image is one to pull.
+type Image struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// With its registry, and a tag or a digest.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The base64 of user:password, a secret. Only a plan whose kubelet checks pods' own logins has one.
+	Login string `protobuf:"bytes,2,opt,name=login,proto3" json:"login,omitempty"`
+	// The URL of the one server that may be sent the login.
+	Server        string `protobuf:"bytes,3,opt,name=server,proto3" json:"server,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Image) Reset() {
+	*x = Image{}
+	mi := &file_casement_v1_plan_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Image) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Image) ProtoMessage() {}
+
+func (x *Image) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_plan_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Image.ProtoReflect.Descriptor instead.
+func (*Image) Descriptor() ([]byte, []int) {
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Image) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Image) GetLogin() string {
+	if x != nil {
+		return x.Login
+	}
+	return ""
+}
+
+func (x *Image) GetServer() string {
+	if x != nil {
+		return x.Server
+	}
+	return ""
+}
+
 // Folder is created, with its parents, before anything is written into it.
 type Folder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -534,7 +677,7 @@ type Folder struct {
 
 func (x *Folder) Reset() {
 	*x = Folder{}
-	mi := &file_casement_v1_plan_proto_msgTypes[3]
+	mi := &file_casement_v1_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -546,7 +689,7 @@ func (x *Folder) String() string {
 func (*Folder) ProtoMessage() {}
 
 func (x *Folder) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[3]
+	mi := &file_casement_v1_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -559,7 +702,7 @@ func (x *Folder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Folder.ProtoReflect.Descriptor instead.
 func (*Folder) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{3}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Folder) GetPath() string {
@@ -614,7 +757,7 @@ type Component struct {
 
 func (x *Component) Reset() {
 	*x = Component{}
-	mi := &file_casement_v1_plan_proto_msgTypes[4]
+	mi := &file_casement_v1_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -626,7 +769,7 @@ func (x *Component) String() string {
 func (*Component) ProtoMessage() {}
 
 func (x *Component) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[4]
+	mi := &file_casement_v1_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +782,7 @@ func (x *Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Component.ProtoReflect.Descriptor instead.
 func (*Component) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{4}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Component) GetName() string {
@@ -713,7 +856,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_casement_v1_plan_proto_msgTypes[5]
+	mi := &file_casement_v1_plan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -725,7 +868,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[5]
+	mi := &file_casement_v1_plan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -738,7 +881,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{5}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *File) GetPath() string {
@@ -780,7 +923,7 @@ type HostSettings struct {
 
 func (x *HostSettings) Reset() {
 	*x = HostSettings{}
-	mi := &file_casement_v1_plan_proto_msgTypes[6]
+	mi := &file_casement_v1_plan_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +935,7 @@ func (x *HostSettings) String() string {
 func (*HostSettings) ProtoMessage() {}
 
 func (x *HostSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[6]
+	mi := &file_casement_v1_plan_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +948,7 @@ func (x *HostSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostSettings.ProtoReflect.Descriptor instead.
 func (*HostSettings) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{6}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HostSettings) GetFiles() []*HostFile {
@@ -839,7 +982,7 @@ type HostFile struct {
 
 func (x *HostFile) Reset() {
 	*x = HostFile{}
-	mi := &file_casement_v1_plan_proto_msgTypes[7]
+	mi := &file_casement_v1_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -851,7 +994,7 @@ func (x *HostFile) String() string {
 func (*HostFile) ProtoMessage() {}
 
 func (x *HostFile) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[7]
+	mi := &file_casement_v1_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -864,7 +1007,7 @@ func (x *HostFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostFile.ProtoReflect.Descriptor instead.
 func (*HostFile) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{7}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *HostFile) GetPath() string {
@@ -915,7 +1058,7 @@ type Script struct {
 
 func (x *Script) Reset() {
 	*x = Script{}
-	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	mi := &file_casement_v1_plan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -927,7 +1070,7 @@ func (x *Script) String() string {
 func (*Script) ProtoMessage() {}
 
 func (x *Script) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	mi := &file_casement_v1_plan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -940,7 +1083,7 @@ func (x *Script) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Script.ProtoReflect.Descriptor instead.
 func (*Script) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{8}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Script) GetName() string {
@@ -971,7 +1114,7 @@ type RegistryValue struct {
 
 func (x *RegistryValue) Reset() {
 	*x = RegistryValue{}
-	mi := &file_casement_v1_plan_proto_msgTypes[9]
+	mi := &file_casement_v1_plan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -983,7 +1126,7 @@ func (x *RegistryValue) String() string {
 func (*RegistryValue) ProtoMessage() {}
 
 func (x *RegistryValue) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[9]
+	mi := &file_casement_v1_plan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -996,7 +1139,7 @@ func (x *RegistryValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegistryValue.ProtoReflect.Descriptor instead.
 func (*RegistryValue) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{9}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RegistryValue) GetKey() string {
@@ -1051,7 +1194,7 @@ type Service struct {
 
 func (x *Service) Reset() {
 	*x = Service{}
-	mi := &file_casement_v1_plan_proto_msgTypes[10]
+	mi := &file_casement_v1_plan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1063,7 +1206,7 @@ func (x *Service) String() string {
 func (*Service) ProtoMessage() {}
 
 func (x *Service) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[10]
+	mi := &file_casement_v1_plan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1076,7 +1219,7 @@ func (x *Service) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Service.ProtoReflect.Descriptor instead.
 func (*Service) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{10}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Service) GetName() string {
@@ -1164,7 +1307,7 @@ type FirewallRule struct {
 
 func (x *FirewallRule) Reset() {
 	*x = FirewallRule{}
-	mi := &file_casement_v1_plan_proto_msgTypes[11]
+	mi := &file_casement_v1_plan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1319,7 @@ func (x *FirewallRule) String() string {
 func (*FirewallRule) ProtoMessage() {}
 
 func (x *FirewallRule) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[11]
+	mi := &file_casement_v1_plan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1332,7 @@ func (x *FirewallRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FirewallRule.ProtoReflect.Descriptor instead.
 func (*FirewallRule) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{11}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *FirewallRule) GetName() string {
@@ -1239,7 +1382,7 @@ type Kubelet struct {
 
 func (x *Kubelet) Reset() {
 	*x = Kubelet{}
-	mi := &file_casement_v1_plan_proto_msgTypes[12]
+	mi := &file_casement_v1_plan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1394,7 @@ func (x *Kubelet) String() string {
 func (*Kubelet) ProtoMessage() {}
 
 func (x *Kubelet) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[12]
+	mi := &file_casement_v1_plan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1407,7 @@ func (x *Kubelet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kubelet.ProtoReflect.Descriptor instead.
 func (*Kubelet) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{12}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Kubelet) GetService() string {
@@ -1343,7 +1486,7 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\bnetworks\x18\x03 \x03(\tR\bnetworks\x12\x1a\n" +
 	"\bendpoint\x18\x04 \x01(\tR\bendpoint\x12/\n" +
 	"\ttemplates\x18\x05 \x03(\v2\x11.casement.v1.FileR\ttemplates\x12\x12\n" +
-	"\x04mode\x18\x06 \x01(\tR\x04mode\"\xfd\x02\n" +
+	"\x04mode\x18\x06 \x01(\tR\x04mode\"\xaa\x03\n" +
 	"\x04Live\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\tR\x04hash\x12'\n" +
 	"\x05files\x18\x02 \x03(\v2\x11.casement.v1.FileR\x05files\x12+\n" +
@@ -1354,7 +1497,17 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\n" +
 	"components\x18\a \x03(\v2\x16.casement.v1.ComponentR\n" +
 	"components\x125\n" +
-	"\bupcoming\x18\b \x01(\v2\x19.casement.v1.HostSettingsR\bupcoming\"\x90\x01\n" +
+	"\bupcoming\x18\b \x01(\v2\x19.casement.v1.HostSettingsR\bupcoming\x12+\n" +
+	"\x06images\x18\t \x01(\v2\x13.casement.v1.ImagesR\x06images\"\xab\x01\n" +
+	"\x06Images\x12&\n" +
+	"\x04list\x18\x01 \x03(\v2\x12.casement.v1.ImageR\x04list\x12'\n" +
+	"\x0ftimeout_seconds\x18\x02 \x01(\rR\x0etimeoutSeconds\x12)\n" +
+	"\x10eviction_percent\x18\x03 \x01(\x01R\x0fevictionPercent\x12%\n" +
+	"\x0eeviction_bytes\x18\x04 \x01(\x04R\revictionBytes\"I\n" +
+	"\x05Image\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05login\x18\x02 \x01(\tR\x05login\x12\x16\n" +
+	"\x06server\x18\x03 \x01(\tR\x06server\"\x90\x01\n" +
 	"\x06Folder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
 	"\n" +
@@ -1443,52 +1596,56 @@ func file_casement_v1_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_casement_v1_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_casement_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_casement_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_casement_v1_plan_proto_goTypes = []any{
 	(Disposal)(0),                 // 0: casement.v1.Disposal
 	(Need)(0),                     // 1: casement.v1.Need
 	(*Plan)(nil),                  // 2: casement.v1.Plan
 	(*Overlay)(nil),               // 3: casement.v1.Overlay
 	(*Live)(nil),                  // 4: casement.v1.Live
-	(*Folder)(nil),                // 5: casement.v1.Folder
-	(*Component)(nil),             // 6: casement.v1.Component
-	(*File)(nil),                  // 7: casement.v1.File
-	(*HostSettings)(nil),          // 8: casement.v1.HostSettings
-	(*HostFile)(nil),              // 9: casement.v1.HostFile
-	(*Script)(nil),                // 10: casement.v1.Script
-	(*RegistryValue)(nil),         // 11: casement.v1.RegistryValue
-	(*Service)(nil),               // 12: casement.v1.Service
-	(*FirewallRule)(nil),          // 13: casement.v1.FirewallRule
-	(*Kubelet)(nil),               // 14: casement.v1.Kubelet
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*Images)(nil),                // 5: casement.v1.Images
+	(*Image)(nil),                 // 6: casement.v1.Image
+	(*Folder)(nil),                // 7: casement.v1.Folder
+	(*Component)(nil),             // 8: casement.v1.Component
+	(*File)(nil),                  // 9: casement.v1.File
+	(*HostSettings)(nil),          // 10: casement.v1.HostSettings
+	(*HostFile)(nil),              // 11: casement.v1.HostFile
+	(*Script)(nil),                // 12: casement.v1.Script
+	(*RegistryValue)(nil),         // 13: casement.v1.RegistryValue
+	(*Service)(nil),               // 14: casement.v1.Service
+	(*FirewallRule)(nil),          // 15: casement.v1.FirewallRule
+	(*Kubelet)(nil),               // 16: casement.v1.Kubelet
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
 }
 var file_casement_v1_plan_proto_depIdxs = []int32{
-	5,  // 0: casement.v1.Plan.folders:type_name -> casement.v1.Folder
-	6,  // 1: casement.v1.Plan.components:type_name -> casement.v1.Component
-	7,  // 2: casement.v1.Plan.files:type_name -> casement.v1.File
-	12, // 3: casement.v1.Plan.services:type_name -> casement.v1.Service
-	13, // 4: casement.v1.Plan.firewall_rules:type_name -> casement.v1.FirewallRule
-	14, // 5: casement.v1.Plan.kubelet:type_name -> casement.v1.Kubelet
+	7,  // 0: casement.v1.Plan.folders:type_name -> casement.v1.Folder
+	8,  // 1: casement.v1.Plan.components:type_name -> casement.v1.Component
+	9,  // 2: casement.v1.Plan.files:type_name -> casement.v1.File
+	14, // 3: casement.v1.Plan.services:type_name -> casement.v1.Service
+	15, // 4: casement.v1.Plan.firewall_rules:type_name -> casement.v1.FirewallRule
+	16, // 5: casement.v1.Plan.kubelet:type_name -> casement.v1.Kubelet
 	4,  // 6: casement.v1.Plan.live:type_name -> casement.v1.Live
-	15, // 7: casement.v1.Plan.repair_paused_until:type_name -> google.protobuf.Timestamp
+	17, // 7: casement.v1.Plan.repair_paused_until:type_name -> google.protobuf.Timestamp
 	3,  // 8: casement.v1.Plan.overlay:type_name -> casement.v1.Overlay
-	8,  // 9: casement.v1.Plan.host_settings:type_name -> casement.v1.HostSettings
-	10, // 10: casement.v1.Plan.scripts:type_name -> casement.v1.Script
-	7,  // 11: casement.v1.Overlay.templates:type_name -> casement.v1.File
-	7,  // 12: casement.v1.Live.files:type_name -> casement.v1.File
-	7,  // 13: casement.v1.Live.additions:type_name -> casement.v1.File
-	8,  // 14: casement.v1.Live.host_settings:type_name -> casement.v1.HostSettings
-	6,  // 15: casement.v1.Live.components:type_name -> casement.v1.Component
-	8,  // 16: casement.v1.Live.upcoming:type_name -> casement.v1.HostSettings
-	0,  // 17: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
-	9,  // 18: casement.v1.HostSettings.files:type_name -> casement.v1.HostFile
-	11, // 19: casement.v1.HostSettings.registry_values:type_name -> casement.v1.RegistryValue
-	1,  // 20: casement.v1.Service.need:type_name -> casement.v1.Need
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	10, // 9: casement.v1.Plan.host_settings:type_name -> casement.v1.HostSettings
+	12, // 10: casement.v1.Plan.scripts:type_name -> casement.v1.Script
+	9,  // 11: casement.v1.Overlay.templates:type_name -> casement.v1.File
+	9,  // 12: casement.v1.Live.files:type_name -> casement.v1.File
+	9,  // 13: casement.v1.Live.additions:type_name -> casement.v1.File
+	10, // 14: casement.v1.Live.host_settings:type_name -> casement.v1.HostSettings
+	8,  // 15: casement.v1.Live.components:type_name -> casement.v1.Component
+	10, // 16: casement.v1.Live.upcoming:type_name -> casement.v1.HostSettings
+	5,  // 17: casement.v1.Live.images:type_name -> casement.v1.Images
+	6,  // 18: casement.v1.Images.list:type_name -> casement.v1.Image
+	0,  // 19: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
+	11, // 20: casement.v1.HostSettings.files:type_name -> casement.v1.HostFile
+	13, // 21: casement.v1.HostSettings.registry_values:type_name -> casement.v1.RegistryValue
+	1,  // 22: casement.v1.Service.need:type_name -> casement.v1.Need
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_plan_proto_init() }
@@ -1502,7 +1659,7 @@ func file_casement_v1_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_casement_v1_plan_proto_rawDesc), len(file_casement_v1_plan_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
