@@ -146,11 +146,17 @@ type Processes interface {
 	// Start runs a binary that cannot outlive the caller, though its own children can.
 	// wait returns its exit code.
 	Start(command Command) (pid int, wait func() int, err error)
+	// RunTree runs a binary and returns its exit code. If ctx or the caller ends first, the binary is killed with all that it started.
+	// What it leaves running when it exits by itself runs on.
+	RunTree(ctx context.Context, command Command) (code int, err error)
 	List() ([]Process, error)
 	// Wait returns when the process is gone and its files are free.
 	Wait(ctx context.Context, pid int) error
 	Kill(pid int) error
 }
+
+// PowerShell is Windows PowerShell 5.1, which every Windows Server has.
+const PowerShell = `C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe`
 
 // Process is a running process.
 type Process struct {

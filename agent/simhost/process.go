@@ -63,6 +63,9 @@ func (m *Machine) kill(p *Process) {
 }
 
 func (m *Machine) load(path string) (Program, error) {
+	if winpath.Equal(path, host.PowerShell) {
+		return powerShell, nil
+	}
 	image, err := os.Open(m.LocalPath(path))
 	if err != nil {
 		return nil, pathError("run", path, err)
@@ -158,6 +161,28 @@ func (ps processes) Start(command host.Command) (int, func() int, error) {
 		return 0, nil, err
 	}
 	return p.PID, func() int { <-p.done; return p.code }, nil
+}
+
+func (ps processes) RunTree(ctx context.Context, command host.Command) (int, error) {
+	program, err := ps.m.load(command.Args[0])
+	if err != nil {
+		return 0, err
+	}
+	returned := make(chan struct{})
+	p, err := ps.m.launch(func(ctx context.Context, p *Process) int {
+		defer close(returned)
+		return program(ctx, p)
+	}, command, ps.p, nil)
+	if err != nil {
+		return 0, err
+	}
+	stop := context.AfterFunc(ctx, func() { ps.m.kill(p) })
+	<-p.done
+	<-returned // No output may follow.
+	if !stop() {
+		return 0, ctx.Err()
+	}
+	return p.code, ps.alive()
 }
 
 func (ps processes) List() ([]host.Process, error) {

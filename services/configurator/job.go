@@ -44,6 +44,7 @@ var commandLimits = map[casementv1.Verb]time.Duration{
 	casementv1.Verb_VERB_SECURE: 10 * time.Minute,
 	casementv1.Verb_VERB_FINISH: 10 * time.Minute,
 	casementv1.Verb_VERB_REVERT: 30 * time.Minute,
+	casementv1.Verb_VERB_SCRIPT: 5 * time.Minute, // It does not wait for the script.
 }
 
 // jobLimit ends a job whose transfers trickle on for ever.
@@ -185,8 +186,8 @@ func (j *job) dial(ctx context.Context) (*remote.Conn, remote.Contact, error) {
 }
 
 func (j *job) carryOut() error {
-	if j.request.GetJoinToken() != "" {
-		// A clone has the same host key, so the host proves who it is before it sees the token.
+	if j.request.GetJoinToken() != "" || len(j.request.GetScript().GetEnv()) > 0 {
+		// A clone has the same host key, so the host proves who it is before it sees the secret.
 		if _, err := j.ask(probe, &casementv1.AgentRequest{Target: j.request.GetTarget()}); err != nil {
 			return err
 		}
@@ -213,6 +214,7 @@ func (j *job) ask(verb casementv1.Verb, request *casementv1.AgentRequest) (inbox
 	j.outcome.Facts, j.outcome.ClockSkew = result.GetFacts(), nil
 	j.outcome.RebootRequired, j.outcome.Log = result.GetRebootRequired(), result.GetLog()
 	j.outcome.LogTruncated = result.GetLogTruncated()
+	j.outcome.Script = result.GetScript()
 	if result.GetFacts().GetTime() != nil {
 		j.outcome.ClockSkew = durationpb.New(answer.ClockSkew)
 	}

@@ -65,6 +65,9 @@ func (a *Applier) reclaimServices() error {
 // reclaimDirs has removal empty the agent's own directories, and those that hold the kubelet's and pods' credentials.
 func (a *Applier) reclaimDirs(plan *casementv1.Plan) {
 	paths := []string{state.Agents, state.Runs}
+	if exists, _ := a.Disk.Exists(state.Scripts); exists {
+		paths = append(paths, state.Scripts)
+	}
 	if kubelet := plan.GetKubelet(); kubelet != nil {
 		paths = append(paths, kubelet.GetCertDir())
 	}

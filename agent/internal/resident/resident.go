@@ -1,10 +1,11 @@
-// Package resident is the agent as a service that stays on the host: it starts services after a boot and repairs drift.
+// Package resident is the agent as a service that stays on the host: it starts services after a boot, repairs drift and runs scripts.
 package resident
 
 import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/casement-project/casement/agent/host"
@@ -13,6 +14,7 @@ import (
 	"github.com/casement-project/casement/agent/internal/network"
 	"github.com/casement-project/casement/agent/internal/network/modes"
 	"github.com/casement-project/casement/agent/internal/reconcile"
+	"github.com/casement-project/casement/agent/internal/scripts"
 	"github.com/casement-project/casement/agent/internal/state"
 	"github.com/casement-project/casement/agent/internal/supervise"
 	"github.com/casement-project/casement/agent/internal/wmco"
@@ -56,6 +58,9 @@ func Run(ctx context.Context, m *local.Machine) error {
 	r.reconciler = reconcile.New(m, r.network, r.migration)
 	m.OnChange = func(change string) { r.changes = append(r.changes, change) }
 	r.Log.Info("the resident agent has started", "version", version.String())
+	var script sync.WaitGroup
+	defer script.Wait()
+	script.Go(func() { scripts.RunQueued(ctx, m) })
 	for ctx.Err() == nil {
 		r.sleep(ctx, r.pass(ctx))
 	}

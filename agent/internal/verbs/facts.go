@@ -8,6 +8,7 @@ import (
 
 	"github.com/casement-project/casement/agent/internal/apply"
 	"github.com/casement-project/casement/agent/internal/local"
+	"github.com/casement-project/casement/agent/internal/scripts"
 	"github.com/casement-project/casement/agent/internal/state"
 	"github.com/casement-project/casement/agent/winpath"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
@@ -35,6 +36,7 @@ func (c *call) facts(ctx context.Context) *casementv1.Facts {
 	facts.StateLost = c.stateLost || c.State != nil && c.State.Rebuilt
 	if plan := c.State.Active(); plan != nil {
 		facts.MissingFiles, facts.FullDrive = c.missingFiles(plan), c.fullDrive(plan)
+		facts.PendingScripts = scripts.Pending(c.Machine, plan)
 	}
 	facts.Migration = c.migration.Phase()
 	if plan := cmp.Or(c.State.Active(), c.State.Inherited()); plan != nil {

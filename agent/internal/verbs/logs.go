@@ -4,16 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/casement-project/casement/agent/internal/local"
 	"github.com/casement-project/casement/agent/internal/logfile"
+	"github.com/casement-project/casement/agent/internal/scripts"
+	"github.com/casement-project/casement/agent/internal/state"
 	"github.com/casement-project/casement/internal/hostfile"
 )
 
 const defaultLogLines = 100
 
-// logs returns the end of the agent's log, or that of a service of the plan. No other file can be asked for.
+// logs returns the end of the agent's log, or that of a service of the plan or a script that has run. No other file can be asked for.
 func (c *call) logs(context.Context) (err error) {
 	query := c.request.GetLog()
 	path, known := "", []string{local.ResidentName}
@@ -26,6 +30,11 @@ func (c *call) logs(context.Context) (err error) {
 			if service.GetName() == query.GetService() {
 				path = service.GetLogPath()
 			}
+		}
+		runs, _ := state.LoadScriptRuns(c.Disk) // The other logs must stay within reach.
+		known = append(known, slices.Sorted(maps.Keys(runs.Last))...)
+		if _, ran := runs.Last[query.GetService()]; ran {
+			path = scripts.LogPath(query.GetService())
 		}
 	}
 	if path == "" {

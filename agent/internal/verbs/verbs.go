@@ -40,6 +40,7 @@ var verbs = map[string]verb{
 	"stage":    {run: (*call).stage, locks: true, ordered: true},
 	"activate": {run: (*call).activate, locks: true, ordered: true, afterStage: true},
 	"reboot":   {run: (*call).reboot, locks: true, ordered: true, afterStage: true},
+	"script":   {run: (*call).script, locks: true, ordered: true, afterStage: true},
 	"remove":   {run: (*call).remove, locks: true, ordered: true},
 	"secure":   {run: (*call).secure, locks: true, ordered: true},
 	"finish":   {run: (*call).finish, locks: true, ordered: true},
