@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -140,6 +141,12 @@ type HookRun struct {
 	Failure string `json:"failure,omitempty"`
 	// RetryAt is when a new run follows this failed one.
 	RetryAt *metav1.Time `json:"retryAt,omitempty"`
+}
+
+// ApprovedBy reports whether a value of ActionApprove is for this run, which may be nil.
+func (r *HookRun) ApprovedBy(value string) bool {
+	value = strings.TrimSpace(value)
+	return r != nil && r.Kind == HookApproval && (value == r.Name || value == r.Name+"/"+r.ID)
 }
 
 // IgnoredHook is a failure that onFailure: Ignore let pass.

@@ -30,6 +30,7 @@ var hostRules = map[casementv1.HostAction]struct {
 	casementv1.HostAction_HOST_ACTION_CONFIRM_REMOVAL:   {v1alpha1.ActionConfirmRemoval, []need{leaving, held}},
 	casementv1.HostAction_HOST_ACTION_BEGIN_MAINTENANCE: {v1alpha1.ActionMaintenance, []need{staying, joined}},
 	casementv1.HostAction_HOST_ACTION_END_MAINTENANCE:   {v1alpha1.ActionMaintenance, []need{inMaintenance}},
+	casementv1.HostAction_HOST_ACTION_APPROVE:           {v1alpha1.ActionApprove, []need{awaitsApproval}},
 
 	casementv1.HostAction_HOST_ACTION_START_MIGRATION:     {v1alpha1.ActionStartMigration, []need{staying, notAccepted}},
 	casementv1.HostAction_HOST_ACTION_CONFIRM_REPLACEMENT: {v1alpha1.ActionConfirmReplacement, []need{staying, lockedOut}},
@@ -62,6 +63,8 @@ func annotationValue(h *v1alpha1.WindowsHost, action casementv1.HostAction, valu
 	switch {
 	case action == casementv1.HostAction_HOST_ACTION_BEGIN_MAINTENANCE:
 		return cmp.Or(value, "true"), checkMaintenanceEnd(value, now)
+	case action == casementv1.HostAction_HOST_ACTION_APPROVE:
+		return approval(h, value)
 	case action != casementv1.HostAction_HOST_ACTION_TRUST && value != "":
 		return "", status.Error(codes.InvalidArgument, "this action takes no value")
 	case action != casementv1.HostAction_HOST_ACTION_TRUST:
@@ -72,6 +75,15 @@ func annotationValue(h *v1alpha1.WindowsHost, action casementv1.HostAction, valu
 		return "", refuse("%s offers the host key %s, not %q", h.Name, h.Status.OfferedHostKey, value)
 	}
 	return value, nil
+}
+
+// approval names the run, so that it can count for no other.
+func approval(h *v1alpha1.WindowsHost, name string) (string, error) {
+	run := h.Status.CurrentHook()
+	if !run.ApprovedBy(name) {
+		return "", refuse("%s waits for the approval %s, not %q", h.Name, run.Name, name)
+	}
+	return run.Name + "/" + run.ID, nil
 }
 
 // unique tells one asking from the last, which the watcher may have handled but not yet taken off.
@@ -153,6 +165,13 @@ func notInMaintenance(h *v1alpha1.WindowsHost) error {
 func inTheWay(h *v1alpha1.WindowsHost) error {
 	if s := &h.Status; s.Phase == v1alpha1.PhaseReady && s.Reason == "" && meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionUpToDate) {
 		return refuse("%s is Ready and up to date, so there is nothing to skip", h.Name)
+	}
+	return nil
+}
+
+func awaitsApproval(h *v1alpha1.WindowsHost) error {
+	if run := h.Status.CurrentHook(); run == nil || run.Kind != v1alpha1.HookApproval {
+		return refuse("%s waits for no approval", h.Name)
 	}
 	return nil
 }

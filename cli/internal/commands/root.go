@@ -68,7 +68,8 @@ func newRoot() *cobra.Command {
 	g.addAdminFlags(root.PersistentFlags())
 	addGroup(root, "Looking", newHosts(g), newPools(g), newDescribe(g), newWatch(g), newRollout(g), newEvents(g), newLogs(g), newVerify(g))
 	addGroup(root, "Before a change", newPlan(g), newCheck(g), newValidate())
-	addGroup(root, "Actions", append(newHostActions(g), newTrust(g), newMaintenance(g), newMigrate(g), newPause(g), newResume(g))...)
+	addGroup(root, "Actions",
+		append(newHostActions(g), newApprove(g), newTrust(g), newMaintenance(g), newMigrate(g), newPause(g), newResume(g))...)
 	root.AddCommand(
 		newCompose(g),
 		newDecode(),

@@ -73,6 +73,7 @@ func (s *server) preview(ctx context.Context, before *snapshot, m *inventory.Man
 	response.Hosts = slices.Collect(maps.Values(moves))
 
 	add := func(h *v1alpha1.WindowsHost, effect casementv1.Effect, detail string) {
+		detail += c.hooksFor(h, effect)
 		response.Hosts = append(response.Hosts, &casementv1.HostChange{Host: h.Name, Pool: h.PoolName(), Effect: effect, Detail: detail})
 	}
 	for _, h := range c.joining {
@@ -118,6 +119,7 @@ func (c *comparison) applyPool(pool *v1alpha1.WindowsPool) *casementv1.PoolChang
 	change := &casementv1.PoolChange{Pool: pool.Name, FromRevision: was.RevisionName(), ToRevision: is.RevisionName(), Fault: is.Fault.Message}
 	if !is.Fault.Found() {
 		change.Diff = plan.Diff(contentsOf(was), contentsOf(is))
+		change.Diff += plan.DiffHooks(was.Pool.Spec.Hooks, pool.Spec.Hooks)
 		if change.GetDiff() == "" && equality.Semantic.DeepEqual(policy(was.Pool.Spec), policy(pool.Spec)) {
 			return nil
 		}

@@ -17,7 +17,7 @@ import (
 // announceHost tells of what a status write changed. A wait is told once, when it begins.
 func (c *Controller) announceHost(before, after *v1alpha1.WindowsHost) {
 	was, is := transitionOf(before), transitionOf(after)
-	sameState := was.GetPhase() == is.GetPhase() && was.GetReason() == is.GetReason()
+	sameState := was.GetPhase() == is.GetPhase() && was.GetReason() == is.GetReason() && hookName(before) == hookName(after)
 	if !sameState {
 		c.kubeEvent(after, after.Status.Reason, is.GetPhase(), cmp.Or(is.GetMessage(), "node "+is.GetNodeName()+" is "+is.GetPhase()))
 	}
@@ -28,12 +28,13 @@ func (c *Controller) announceHost(before, after *v1alpha1.WindowsHost) {
 	for action, value := range after.Status.Handled {
 		if _, known := before.Status.Handled[action]; !known {
 			name := strings.TrimPrefix(string(action), "casement.dev/")
-			result := cmp.Or(migration.ActionResult(action, &after.Status), "carried out")
+			result := cmp.Or(migration.ActionResult(action, &after.Status), approvalResult(action, value, &before.Status), "carried out")
 			c.tell(after, result+": "+name, &casementv1.Event{
 				Body: &casementv1.Event_Action{Action: &casementv1.Action{Name: name, Value: value}},
 			})
 		}
 	}
+	c.announceIgnoredHook(before, after)
 	if old, f := before.Status.Facts, after.Status.Facts; old != nil && f != nil && f.RepairCount > old.RepairCount {
 		fresh := f.Repairs[len(f.Repairs)-int(min(f.RepairCount-old.RepairCount, int64(len(f.Repairs)))):]
 		message := "the agent repaired drift: " + strings.Join(fresh, "; ")

@@ -124,6 +124,7 @@ type Deps struct {
 	Jobs     Jobs
 	Pods     Pods
 	TestPods TestPods
+	Webhooks Webhooks
 
 	Events   record.EventRecorder
 	Announce func(*casementv1.Event)

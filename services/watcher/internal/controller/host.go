@@ -60,6 +60,7 @@ func (c *Controller) publish(name string) *v1alpha1.WindowsHost {
 		c.Queue.Add(testPodsKey)
 	}
 	c.Jobs.Want(name, h)
+	c.wantWebhook(name, h)
 	if h != nil && watchesPods(h, c.Nodes.Get(h.Status.NodeName)) {
 		c.Pods.Watch(name, h.Status.NodeName)
 	} else {

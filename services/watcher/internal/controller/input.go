@@ -67,6 +67,7 @@ func (c *Controller) input(p *pass, h *v1alpha1.WindowsHost, result *hostview.Fl
 		in.Volumes = c.Volumes.ToDetach(n.Name, pods, in.Pods)
 	}
 	in.CertificateFault, in.CertificateFaultChangesAt = c.requests.Fault(&h.Status, in.Now)
+	in.Webhook = c.Webhooks.Answer(h.Name)
 	in.Work, quietAt = c.Memory.Recall(h, in.Now)
 	return in, quietAt
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/casement-project/casement/services/watcher/internal/nodepods"
 	"github.com/casement-project/casement/services/watcher/internal/prober"
 	"github.com/casement-project/casement/services/watcher/internal/testpod"
+	"github.com/casement-project/casement/services/watcher/internal/webhook"
 )
 
 // These are safety nets: every change and deadline queues its own work.
@@ -89,6 +90,7 @@ func Lead(ctx context.Context, o Options) error {
 	}
 	c.Pods = nodepods.NewCache(ctx, o.Client, c.WakeHost)
 	c.TestPods = testpod.Start(ctx, o.Client, o.Log, c.TestPodsChanged)
+	c.Webhooks = webhook.NewCaller(ctx, c.WakeHost)
 	o.AdHoc.Versions.Notify(c.Resync)
 	l.memory.NATS.Notify(c.Resync)
 	jobQueue.Health = l.memory.NATS

@@ -36,7 +36,7 @@ func digestOf(h *v1alpha1.WindowsHost) digest {
 	if t := s.Task; t != nil {
 		d.untouched = lifecycle.Untouched(t)
 		s.Task = &v1alpha1.Task{Kind: t.Kind, Pool: t.Pool, Revision: t.Revision, Skipped: t.Skipped}
-		if leaving || t.Step == v1alpha1.StepDecide {
+		if leaving || t.Step == v1alpha1.StepDecide || t.Step == v1alpha1.StepBeforeDrain {
 			s.Task.Step = t.Step
 		}
 		if s.Phase != v1alpha1.PhaseReady && s.Phase != v1alpha1.PhaseDuplicate {

@@ -77,6 +77,10 @@ func (p *pool) evaluateBudget() {
 			m.OverBudget = true
 			excess--
 		}
+		// A hook may wait for hours, and the drain after it must not begin when none may.
+		if m.holdsSlot() && m.Status.Task.Step == v1alpha1.StepBeforeDrain {
+			m.OutOfHours = p.outOfHours(m.task()).Found()
+		}
 	}
 }
 

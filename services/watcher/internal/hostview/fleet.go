@@ -34,6 +34,8 @@ type FleetResult struct {
 	Granted v1alpha1.TaskKind
 	// OverBudget takes back the slot of a host that is not cordoned yet, since other nodes have gone down.
 	OverBudget bool
+	// OutOfHours takes back the slot of a host that is still at its beforeDrain hooks, since the pool is paused or its window has closed.
+	OutOfHours bool
 	// Wait says why a removal or a wanted task may not start.
 	Wait reason.Finding
 	// Halted is true while other hosts' failures stop the pool.

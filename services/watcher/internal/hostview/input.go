@@ -25,6 +25,8 @@ type Input struct {
 	Pods      []string
 	PodsKnown bool
 	PodChecks PodChecks
+	// Webhook is the last answer of the one that the host waits for.
+	Webhook WebhookAnswer
 	// Volumes are attached to the host's Node, and used by no pod that stays there. They are set only while it is cordoned for a task.
 	Volumes []string
 	// Revisions holds every stored revision, of any pool.

@@ -31,7 +31,16 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 		return abandonRestore(v)
 	}
 	askedAgain := v.Resuming() && !v.At(v1alpha1.StepRelease) && v.Maintenance().Due && !v.Host.Leaving()
-	return resumeMaintenance(v.Status.Task.Revision), askedAgain
+	return backToMaintenance(v), askedAgain
+}
+
+// backToMaintenance runs the beforeDrain hooks again if a beforeRelease hook may have undone them.
+func backToMaintenance(v *hostview.View) steps.Directive {
+	d := resumeMaintenance(v.Status.Task.Revision)
+	if v.At(v1alpha1.StepBeforeRelease) {
+		d.Start.From = v1alpha1.StepBeforeDrain
+	}
+	return d
 }
 
 func abandonJoin(v *hostview.View) (steps.Directive, bool) {
@@ -97,7 +106,7 @@ func inTrouble(v *hostview.View) bool {
 // calledOff reports whether a disruption is no longer allowed, or no longer wanted.
 func calledOff(v *hostview.View) bool {
 	task := v.Status.Task
-	if v.Host.Leaving() || task.Skipped || v.Fleet.Halted || v.Fleet.OverBudget || movedPool(v) {
+	if v.Host.Leaving() || task.Skipped || v.Fleet.Halted || v.Fleet.OverBudget || v.Fleet.OutOfHours || movedPool(v) {
 		return true
 	}
 	switch task.Kind {
@@ -113,6 +122,9 @@ func calledOff(v *hostview.View) bool {
 // hostIsNotAsRecorded reports whether the probe before a disruption found no host, or one on another revision.
 func hostIsNotAsRecorded(v *hostview.View) bool {
 	s := v.Status
+	if s.CurrentHook() != nil {
+		return false // A script outlives a lost connection, and has its own timeout.
+	}
 	return v.Failed.Code.BarsAccess() || v.Succeeded == v1alpha1.VerbProbe && s.Facts.Revision != s.Revision && !s.Task.Restart
 }
 

@@ -13,6 +13,7 @@ import (
 func (r *runner) handleActions() {
 	v, s := r.view, r.view.Status
 	r.trustHostKey()
+	r.approve()
 	if s.MarkHandled(v.Host, v1alpha1.ActionRetry) {
 		s.SkippedRevision = ""
 		s.PatchReboots = 0
@@ -29,6 +30,15 @@ func (r *runner) handleActions() {
 		r.forgetFailures()
 	}
 	r.skip()
+}
+
+// approve uses an approval up even if nothing waits for it: kept, it would pass a drain that nobody has looked at.
+func (r *runner) approve() {
+	v, s := r.view, r.view.Status
+	value, _ := v.Host.Asked(v1alpha1.ActionApprove)
+	if run := s.CurrentHook(); s.MarkHandled(v.Host, v1alpha1.ActionApprove) && run.ApprovedBy(value) {
+		run.Approved = true
+	}
 }
 
 func (r *runner) trustHostKey() {

@@ -137,6 +137,9 @@ func (r *runner) forgetFailures() {
 		return
 	}
 	task.Skipped = false
+	if run := s.CurrentHook(); run != nil && run.RetryAt != nil {
+		run.RetryAt = new(metav1.NewTime(v.Now.Truncate(time.Second)))
+	}
 	task.Reboots = min(task.Reboots, 1)
 	switch {
 	case len(find(task)) == 0:

@@ -140,6 +140,7 @@ func (r *runner) enter(step steps.Step) {
 func (r *runner) moveTo(step v1alpha1.Step) {
 	task := r.view.Status.Task
 	task.Step = step
+	task.Hooks = nil
 	task.StepStartedAt = metav1.NewMicroTime(r.view.Now)
 	r.leaveStep()
 }

@@ -31,23 +31,24 @@ var tasks = map[v1alpha1.TaskKind]task{
 		steps.VerifyNewHost,
 		steps.CheckSkew,
 		steps.TestPod,
+		steps.BeforeRelease,
 		steps.ReleaseNewHost,
 	)},
 	v1alpha1.TaskUpgrade: {phase: v1alpha1.PhaseUpgrading, onFailure: v1alpha1.TaskRollback, steps: slices.Concat(
-		once(steps.Probe, steps.Drain, steps.Features, steps.RebootIfNeeded, steps.AwaitBoot, steps.Activate),
+		once(steps.Probe, steps.BeforeDrain, steps.Drain, steps.Features, steps.RebootIfNeeded, steps.AwaitBoot, steps.Activate),
 		stayHealthy,
-		once(steps.CheckSkew, steps.TestPod, steps.Release),
+		once(steps.CheckSkew, steps.TestPod, steps.BeforeRelease, steps.Release),
 	)},
 	v1alpha1.TaskRollback: {phase: v1alpha1.PhaseRollingBack, steps: slices.Concat(
 		once(steps.Activate),
 		backInService,
 	)},
 	v1alpha1.TaskReboot: {phase: v1alpha1.PhaseRebooting, steps: slices.Concat(
-		once(steps.Probe, steps.Drain, steps.Reboot, steps.AwaitBoot),
+		once(steps.Probe, steps.BeforeDrain, steps.Drain, steps.Reboot, steps.AwaitBoot),
 		backInService,
 	)},
 	v1alpha1.TaskMaintenance: {phase: v1alpha1.PhaseMaintenance, steps: slices.Concat(
-		once(steps.Probe, steps.Drain),
+		once(steps.Probe, steps.BeforeDrain, steps.Drain),
 		repeating(steps.Suspend, steps.Hold),
 		once(steps.ActivateAfterMaintenance),
 		backInService,
@@ -57,6 +58,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 		backInService,
 	)},
 	v1alpha1.TaskRemove: {phase: v1alpha1.PhaseRemoving, steps: once(
+		steps.BeforeRemoval,
 		steps.DrainForRemoval,
 		steps.Clean,
 		steps.Delete,
@@ -67,7 +69,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 var stayHealthy = repeating(steps.Verify, steps.Soak, steps.Recheck)
 
 // backInService ends every disruption that brings no new revision.
-var backInService = slices.Concat(stayHealthy, once(steps.TestPod, steps.Release))
+var backInService = slices.Concat(stayHealthy, once(steps.TestPod, steps.BeforeRelease, steps.Release))
 
 // entry is a step in a task's list.
 type entry struct {

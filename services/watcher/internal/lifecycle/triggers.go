@@ -102,6 +102,10 @@ func workOnJoinedHost(v *hostview.View) steps.Directive {
 			return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskRestore, Revision: s.Revision}}
 		}
 	}
+	// A task that ended before its cordon, as a removal that is called off, may have run beforeDrain hooks.
+	if s.BeforeReleaseDue && !nodes.CordonedByUs(v.Node) && !hostview.Unhealthy(s, v.Node) {
+		return steps.GiveBack(v)
+	}
 	var live []steps.Operation
 	if v.LiveIsStale() && !v.Asked(v1alpha1.ActionReconfigure) {
 		live = []steps.Operation{{Verb: v1alpha1.VerbActivate, Revision: s.Revision}}

@@ -6,6 +6,7 @@ import "time"
 func (w *world) tick(d time.Duration) {
 	w.now = w.now.Add(d)
 	w.runWorkers()
+	w.webhooks.send()
 	w.runCluster()
 	w.runWatcher()
 }

@@ -37,6 +37,7 @@ type watcher struct {
 	memory     *memory
 	podWatch   *podWatch
 	leaseWatch *leaseWatch
+	webhooks   *webhooks
 	// watches each bring the news of one input.
 	watches []func()
 	// reconciles counts the keys that were worked on.
@@ -46,11 +47,12 @@ type watcher struct {
 // restartWatcher returns after the new leader's first fleet pass.
 func (w *world) restartWatcher() {
 	w.watcher = watcher{queue: newQueue(w), memory: newMemory(w), podWatch: newPodWatch(w), leaseWatch: newLeaseWatch(w)}
+	w.webhooks = newWebhooks(w)
 	w.reconciles = map[controller.Kind]int{}
 	c := &controller.Controller{Deps: controller.Deps{
 		Queue: w.queue, Now: func() time.Time { return w.now }, NewID: w.id, Client: uncached{w: w}, Namespace: "casement",
 		Leases: w.leaseWatch, Memory: w.memory, Jobs: w.memory, Pods: w.podWatch, TestPods: testPodManager{w},
-		Events: &record.FakeRecorder{}, Announce: func(*casementv1.Event) {},
+		Events: &record.FakeRecorder{}, Announce: func(*casementv1.Event) {}, Webhooks: w.webhooks,
 		Metrics: must(metrics.New(prometheus.NewRegistry())), Log: slog.New(errorLog{slog.DiscardHandler, w}),
 	}}
 	w.controller = c

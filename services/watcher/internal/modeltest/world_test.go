@@ -58,6 +58,7 @@ type world struct {
 
 	watcher
 	testPods
+	balancer balancer
 	// resyncs has each tick end with a resync, which must find nothing to do.
 	resyncs bool
 

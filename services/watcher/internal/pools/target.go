@@ -30,6 +30,8 @@ type Target struct {
 	Live *plan.Live
 	// Downloads holds the credentials that configurators download with.
 	Downloads plan.DownloadCredentials
+	// Hooks are those that can be run. A task that is under way needs them whatever else is wrong with the pool.
+	Hooks map[HookKey]*Hook
 	// Catalog is what must be stored before any host is told of Revision.
 	Catalog Catalog
 }
@@ -67,6 +69,7 @@ func Resolve(pool *v1alpha1.WindowsPool, in Inputs) *Target {
 			t.Fault = reason.PoolInvalid.Findingf("pool %s: %v", pool.Name, err)
 		}
 	}
+	t.Hooks = (&secretReader{Inputs: in}).hooks(pool.Spec.Hooks)
 	t.checkDistribution(in)
 	return t
 }

@@ -18,7 +18,7 @@ func phaseOf(v *hostview.View, ofTask v1alpha1.Phase, why reason.Code) v1alpha1.
 		return s.Phase // Its Node comes with the next result.
 	case v.In(v1alpha1.TaskMaintenance):
 		return maintenancePhase(v)
-	case v.In(v1alpha1.TaskRestore) && v.At(v1alpha1.StepRelease) && s.Phase != "":
+	case v.In(v1alpha1.TaskRestore) && (v.At(v1alpha1.StepBeforeRelease) || v.At(v1alpha1.StepRelease)) && s.Phase != "":
 		return s.Phase
 	case stillDown(v):
 		return v1alpha1.PhaseNotReady

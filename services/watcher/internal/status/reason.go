@@ -52,7 +52,8 @@ func ofEntry(v *hostview.View) reason.Finding {
 // conclusive lets through the findings that include the last failure, or make it beside the point.
 func conclusive(f reason.Finding) reason.Finding {
 	switch f.Code {
-	case reason.RemovalBlocked, reason.RebootTimeout, reason.PoolMissing, reason.InMaintenance, reason.WMCORunning, reason.InternalError:
+	case reason.RemovalBlocked, reason.RebootTimeout, reason.PoolMissing, reason.InMaintenance, reason.WMCORunning, reason.InternalError,
+		reason.HookFailed:
 		return f
 	}
 	return reason.Finding{}

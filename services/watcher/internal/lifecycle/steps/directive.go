@@ -43,13 +43,17 @@ func GiveBack(v *hostview.View) Directive {
 	if v.Status.FailedTestPod {
 		return Directive{Start: &Start{Kind: v1alpha1.TaskRestore, Revision: v.Status.Revision}}
 	}
-	return Directive{Start: &Start{Kind: v1alpha1.TaskRestore, From: v1alpha1.StepRelease, Revision: v.Status.Revision}}
+	from := v1alpha1.StepRelease
+	if givesBackWithHooks(v) {
+		from = v1alpha1.StepBeforeRelease
+	}
+	return Directive{Start: &Start{Kind: v1alpha1.TaskRestore, From: from, Revision: v.Status.Revision}}
 }
 
 // GiveBackFrozen is for a host on which no step may run. ok is false if it has no node that can be given back.
 func GiveBackFrozen(v *hostview.View, why reason.Finding) (d Directive, ok bool) {
 	switch {
-	case v.Untouched:
+	case v.Untouched, v.In(v1alpha1.TaskRestore) && v.At(v1alpha1.StepBeforeRelease):
 		d = GiveBack(v)
 	case v.At(v1alpha1.StepRelease) && v.Status.Task.Kind.Disruptive():
 		d.End = !nodes.CordonedByUs(v.Node)
