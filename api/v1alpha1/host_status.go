@@ -68,6 +68,10 @@ type HostStatus struct {
 	NodeIP   string `json:"nodeIP,omitempty"`
 	// HostKey is the pinned SSH host key.
 	HostKey string `json:"hostKey,omitempty"`
+	// SSHKeys are the fields of the Secret cloud-private-key whose keys the host may accept: several while it moves from one key
+	// to another. It is left out when it would hold only private-key.pem.
+	// +listType=atomic
+	SSHKeys []string `json:"sshKeys,omitempty"`
 	// OfferedHostKey is the fingerprint that answered when it was not the expected machine's.
 	OfferedHostKey string `json:"offeredHostKey,omitempty"`
 	// Trusted is true from when an administrator accepts a new host key until the machine behind it is identified.

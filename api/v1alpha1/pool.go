@@ -87,6 +87,9 @@ type PoolSpec struct {
 	// Exporter runs windows_exporter on port 9182.
 	Exporter *Exporter `json:"exporter,omitempty"`
 
+	// SSH names the hosts' key, and a jump host. Changing it drains nothing.
+	// +optional
+	SSH SSH `json:"ssh,omitzero"`
 	// SSHPort is for hosts that name none. The default is 22.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=65535

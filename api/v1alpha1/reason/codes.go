@@ -47,6 +47,13 @@ const (
 	KeyRotationFailed Code = "KeyRotationFailed"
 )
 
+// Reaching a jump host.
+const (
+	JumpHostUnreachable Code = "JumpHostUnreachable"
+	JumpHostRefused     Code = "JumpHostRefused"
+	JumpHostKeyChanged  Code = "JumpHostKeyChanged"
+)
+
 // Which machine it is.
 const (
 	Duplicate      Code = "Duplicate"
@@ -170,8 +177,8 @@ var catalog = map[Code]entry{
 	RegistryLoginMissing: {Warning, "Put a user and password for the mirror in the Secret, as `kubectl create secret docker-registry` does."},
 	CertificateIgnored:   {Warning, "Replace or remove the certificate that the message names; hosts have the rest of its bundle."},
 
-	KeyMissing:        {Stuck, "Create the cloud-private-key Secret with the key private-key.pem."},
-	KeyInvalid:        {Stuck, "Put an unencrypted private key in OpenSSH, PKCS#1 or PKCS#8 form in private-key.pem."},
+	KeyMissing:        {Stuck, "Put the key in the cloud-private-key Secret, as private-key.pem or as the pool's spec.ssh names it."},
+	KeyInvalid:        {Stuck, "Put an unencrypted private key in OpenSSH, PKCS#1 or PKCS#8 form in that field of the cloud-private-key Secret."},
 	DNSFailure:        {Stuck, "Correct the address or its DNS record."},
 	Unreachable:       {Stuck, "Check that the host is on and that its firewall allows SSH on every network profile."},
 	ConnectionRefused: {Stuck, "Start the host's sshd service, or correct the port."},
@@ -182,7 +189,11 @@ var catalog = map[Code]entry{
 	LoginReset:        {Stuck, "Use a local administrator account, or repair the host's link to its domain."},
 	ShellNoise:        {Stuck, "Stop the SSH user's shell profile from printing text."},
 	HostKeyChanged:    {Stuck, "Compare the fingerprint on the host's console, then run `casement trust HOST`."},
-	KeyRotationFailed: {Warning, "Keep previous-private-key.pem in the Secret, and check the host's authorized keys file."},
+	KeyRotationFailed: {Warning, "Keep the previous key in the Secret, and check the host's authorized keys file."},
+
+	JumpHostUnreachable: {Stuck, "Check the jump host and the pool's spec.ssh.jumpHost; nothing is known to be wrong with the host."},
+	JumpHostRefused:     {Stuck, "Give the jump host's user the public key, and let it forward connections to the host's SSH port."},
+	JumpHostKeyChanged:  {Stuck, "Compare the fingerprint on the jump host's console, then correct the pool's spec.ssh.jumpHost.hostKey."},
 
 	Duplicate:      {Warning, "Delete either entry; the node stays."},
 	ClonedHost:     {Stuck, "Delete C:\\ProgramData\\Casement and C:\\var\\lib\\kubelet on the copy, and give it a name and SSH host keys of its own."},

@@ -104,5 +104,10 @@ func (c Code) BarsAccess() bool {
 		ShellNoise, NoResult, HostKeyChanged, WrongHost, ClonedHost, ForeignCluster:
 		return true
 	}
-	return false
+	return c.BlamesJumpHost()
+}
+
+// BlamesJumpHost reports whether the code is a jump host's failure, which says nothing of the host behind it.
+func (c Code) BlamesJumpHost() bool {
+	return c == JumpHostUnreachable || c == JumpHostRefused || c == JumpHostKeyChanged
 }

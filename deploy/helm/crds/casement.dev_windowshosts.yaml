@@ -726,6 +726,14 @@ spec:
                 description: SkippedRevision is the rollout that goes on without this
                   host.
                 type: string
+              sshKeys:
+                description: |-
+                  SSHKeys are the fields of the Secret cloud-private-key whose keys the host may accept: several while it moves from one key
+                  to another. It is left out when it would hold only private-key.pem.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               stagedNeedsReboot:
                 description: StagedNeedsReboot says that the staged revision needs
                   a reboot first.

@@ -1221,6 +1221,76 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              ssh:
+                description: SSH names the hosts' key, and a jump host. Changing it
+                  drains nothing.
+                properties:
+                  jumpHost:
+                    description: JumpHost carries every connection to the hosts, and
+                      resolves their names.
+                    properties:
+                      address:
+                        description: Address is a DNS name or an IP address.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a DNS name or an IP address alone, such
+                            as jump.example.com; the user and the port have fields
+                            of their own
+                          rule: isIP(self) || self.matches('^[a-zA-Z0-9][-._a-zA-Z0-9]*$')
+                            && !self.matches('^[0-9.]+$')
+                      hostKey:
+                        description: 'HostKey is the jump host''s public key, in authorized_keys
+                          or known_hosts form, or its SHA256: fingerprint.'
+                        maxLength: 3000
+                        minLength: 1
+                        type: string
+                      key:
+                        description: Key is the field of the Secret cloud-private-key
+                          that logs in to the jump host. It defaults to the hosts'
+                          key.
+                        maxLength: 200
+                        type: string
+                      port:
+                        description: Port defaults to 22.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      user:
+                        description: User needs no shell, only the right to forward
+                          connections.
+                        maxLength: 256
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an account's name alone, such as casement
+                          rule: self.matches('^[^[:space:][:cntrl:]:<]([^[:cntrl:]:]*[^[:space:][:cntrl:]:])?$')
+                    required:
+                    - address
+                    - hostKey
+                    - user
+                    type: object
+                    x-kubernetes-validations:
+                    - message: key must name a field of the Secret cloud-private-key,
+                        such as jump.pem, that does not start with previous-
+                      rule: '!has(self.key) || self.key.matches(''^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$'')
+                        && !self.key.startsWith(''previous-'')'
+                    - message: hostKey is a private key; give the jump host's public
+                        key or its fingerprint
+                      rule: '!has(self.hostKey) || !self.hostKey.contains(''PRIVATE
+                        KEY'')'
+                  key:
+                    description: |-
+                      Key is the field of the Secret cloud-private-key that holds the hosts' key. The default is private-key.pem.
+                      During a rotation, the field of the same name after "previous-" holds the key that is being retired.
+                    maxLength: 200
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: key must name a field of the Secret cloud-private-key,
+                    such as dmz.pem, that does not start with previous-
+                  rule: '!has(self.key) || self.key.matches(''^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$'')
+                    && !self.key.startsWith(''previous-'')'
               sshPort:
                 description: SSHPort is for hosts that name none. The default is 22.
                 format: int32

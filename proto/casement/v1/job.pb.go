@@ -350,7 +350,12 @@ type HostAssignment struct {
 	// The host is Casement's, so a pending SSH key rotation may be carried out on it.
 	RotateKey bool `protobuf:"varint,6,opt,name=rotate_key,json=rotateKey,proto3" json:"rotate_key,omitempty"`
 	// Take the uploaded agent away afterwards.
-	LeaveNoTrace  bool `protobuf:"varint,7,opt,name=leave_no_trace,json=leaveNoTrace,proto3" json:"leave_no_trace,omitempty"`
+	LeaveNoTrace bool `protobuf:"varint,7,opt,name=leave_no_trace,json=leaveNoTrace,proto3" json:"leave_no_trace,omitempty"`
+	// The field of the key Secret to log in with. Empty means private-key.pem. Keys are only ever named here.
+	Key string `protobuf:"bytes,8,opt,name=key,proto3" json:"key,omitempty"`
+	// Other fields whose keys the host may still accept. A rotation takes them off it.
+	FormerKeys    []string  `protobuf:"bytes,9,rep,name=former_keys,json=formerKeys,proto3" json:"former_keys,omitempty"`
+	JumpHost      *JumpHost `protobuf:"bytes,10,opt,name=jump_host,json=jumpHost,proto3" json:"jump_host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -434,6 +439,105 @@ func (x *HostAssignment) GetLeaveNoTrace() bool {
 	return false
 }
 
+func (x *HostAssignment) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *HostAssignment) GetFormerKeys() []string {
+	if x != nil {
+		return x.FormerKeys
+	}
+	return nil
+}
+
+func (x *HostAssignment) GetJumpHost() *JumpHost {
+	if x != nil {
+		return x.JumpHost
+	}
+	return nil
+}
+
+// JumpHost is an SSH server through which a host is reached.
+type JumpHost struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Address string                 `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	Port    uint32                 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	User    string                 `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	// As in HostAssignment, but never empty.
+	HostKey       string `protobuf:"bytes,4,opt,name=host_key,json=hostKey,proto3" json:"host_key,omitempty"`
+	Key           string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JumpHost) Reset() {
+	*x = JumpHost{}
+	mi := &file_casement_v1_job_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JumpHost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JumpHost) ProtoMessage() {}
+
+func (x *JumpHost) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_job_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JumpHost.ProtoReflect.Descriptor instead.
+func (*JumpHost) Descriptor() ([]byte, []int) {
+	return file_casement_v1_job_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *JumpHost) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *JumpHost) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *JumpHost) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *JumpHost) GetHostKey() string {
+	if x != nil {
+		return x.HostKey
+	}
+	return ""
+}
+
+func (x *JumpHost) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 // DrainAssignment is a drainer's work.
 type DrainAssignment struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -450,7 +554,7 @@ type DrainAssignment struct {
 
 func (x *DrainAssignment) Reset() {
 	*x = DrainAssignment{}
-	mi := &file_casement_v1_job_proto_msgTypes[4]
+	mi := &file_casement_v1_job_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -462,7 +566,7 @@ func (x *DrainAssignment) String() string {
 func (*DrainAssignment) ProtoMessage() {}
 
 func (x *DrainAssignment) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_job_proto_msgTypes[4]
+	mi := &file_casement_v1_job_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -475,7 +579,7 @@ func (x *DrainAssignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainAssignment.ProtoReflect.Descriptor instead.
 func (*DrainAssignment) Descriptor() ([]byte, []int) {
-	return file_casement_v1_job_proto_rawDescGZIP(), []int{4}
+	return file_casement_v1_job_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *DrainAssignment) GetNode() string {
@@ -545,15 +649,19 @@ type Outcome struct {
 	// Only in an ad-hoc job's outcome.
 	Log []byte `protobuf:"bytes,14,opt,name=log,proto3" json:"log,omitempty"`
 	// The lines that were asked for do not fit, so log holds only the last of them.
-	LogTruncated  bool          `protobuf:"varint,15,opt,name=log_truncated,json=logTruncated,proto3" json:"log_truncated,omitempty"`
-	Script        *ScriptReport `protobuf:"bytes,16,opt,name=script,proto3" json:"script,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LogTruncated bool `protobuf:"varint,15,opt,name=log_truncated,json=logTruncated,proto3" json:"log_truncated,omitempty"`
+	// The field of the key Secret whose key, or previous key, logged in.
+	LoginField string `protobuf:"bytes,20,opt,name=login_field,json=loginField,proto3" json:"login_field,omitempty"`
+	// The host accepts none of the assignment's former keys any more.
+	FormerKeysRetired bool          `protobuf:"varint,21,opt,name=former_keys_retired,json=formerKeysRetired,proto3" json:"former_keys_retired,omitempty"`
+	Script            *ScriptReport `protobuf:"bytes,16,opt,name=script,proto3" json:"script,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_casement_v1_job_proto_msgTypes[5]
+	mi := &file_casement_v1_job_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +673,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_job_proto_msgTypes[5]
+	mi := &file_casement_v1_job_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +686,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_casement_v1_job_proto_rawDescGZIP(), []int{5}
+	return file_casement_v1_job_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Outcome) GetOperation() string {
@@ -686,6 +794,20 @@ func (x *Outcome) GetLogTruncated() bool {
 	return false
 }
 
+func (x *Outcome) GetLoginField() string {
+	if x != nil {
+		return x.LoginField
+	}
+	return ""
+}
+
+func (x *Outcome) GetFormerKeysRetired() bool {
+	if x != nil {
+		return x.FormerKeysRetired
+	}
+	return false
+}
+
 func (x *Outcome) GetScript() *ScriptReport {
 	if x != nil {
 		return x.Script
@@ -702,7 +824,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_casement_v1_job_proto_msgTypes[6]
+	mi := &file_casement_v1_job_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -714,7 +836,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_job_proto_msgTypes[6]
+	mi := &file_casement_v1_job_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -727,7 +849,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_casement_v1_job_proto_rawDescGZIP(), []int{6}
+	return file_casement_v1_job_proto_rawDescGZIP(), []int{7}
 }
 
 // AuthorizeRequest asks the watcher who may be a node.
@@ -746,7 +868,7 @@ type AuthorizeRequest struct {
 
 func (x *AuthorizeRequest) Reset() {
 	*x = AuthorizeRequest{}
-	mi := &file_casement_v1_job_proto_msgTypes[7]
+	mi := &file_casement_v1_job_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -758,7 +880,7 @@ func (x *AuthorizeRequest) String() string {
 func (*AuthorizeRequest) ProtoMessage() {}
 
 func (x *AuthorizeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_job_proto_msgTypes[7]
+	mi := &file_casement_v1_job_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -771,7 +893,7 @@ func (x *AuthorizeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorizeRequest.ProtoReflect.Descriptor instead.
 func (*AuthorizeRequest) Descriptor() ([]byte, []int) {
-	return file_casement_v1_job_proto_rawDescGZIP(), []int{7}
+	return file_casement_v1_job_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AuthorizeRequest) GetNodeName() string {
@@ -824,7 +946,7 @@ type AuthorizeResponse struct {
 
 func (x *AuthorizeResponse) Reset() {
 	*x = AuthorizeResponse{}
-	mi := &file_casement_v1_job_proto_msgTypes[8]
+	mi := &file_casement_v1_job_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +958,7 @@ func (x *AuthorizeResponse) String() string {
 func (*AuthorizeResponse) ProtoMessage() {}
 
 func (x *AuthorizeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_job_proto_msgTypes[8]
+	mi := &file_casement_v1_job_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +971,7 @@ func (x *AuthorizeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorizeResponse.ProtoReflect.Descriptor instead.
 func (*AuthorizeResponse) Descriptor() ([]byte, []int) {
-	return file_casement_v1_job_proto_rawDescGZIP(), []int{8}
+	return file_casement_v1_job_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AuthorizeResponse) GetHost() string {
@@ -896,7 +1018,7 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"\x04host\x18\x05 \x01(\v2\x1b.casement.v1.HostAssignmentH\x00R\x04host\x124\n" +
 	"\x05drain\x18\x06 \x01(\v2\x1c.casement.v1.DrainAssignmentH\x00R\x05drainB\f\n" +
 	"\n" +
-	"assignment\"\xe7\x01\n" +
+	"assignment\"\xce\x02\n" +
 	"\x0eHostAssignment\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\rR\x04port\x12\x12\n" +
@@ -905,14 +1027,25 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"\arequest\x18\x05 \x01(\v2\x19.casement.v1.AgentRequestR\arequest\x12\x1d\n" +
 	"\n" +
 	"rotate_key\x18\x06 \x01(\bR\trotateKey\x12$\n" +
-	"\x0eleave_no_trace\x18\a \x01(\bR\fleaveNoTrace\"\x8c\x02\n" +
+	"\x0eleave_no_trace\x18\a \x01(\bR\fleaveNoTrace\x12\x10\n" +
+	"\x03key\x18\b \x01(\tR\x03key\x12\x1f\n" +
+	"\vformer_keys\x18\t \x03(\tR\n" +
+	"formerKeys\x122\n" +
+	"\tjump_host\x18\n" +
+	" \x01(\v2\x15.casement.v1.JumpHostR\bjumpHost\"y\n" +
+	"\bJumpHost\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port\x12\x12\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\x12\x19\n" +
+	"\bhost_key\x18\x04 \x01(\tR\ahostKey\x12\x10\n" +
+	"\x03key\x18\x05 \x01(\tR\x03key\"\x8c\x02\n" +
 	"\x0fDrainAssignment\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\tR\x04node\x12\x19\n" +
 	"\bnode_uid\x18\x02 \x01(\tR\anodeUid\x123\n" +
 	"\atimeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x120\n" +
 	"\x14grace_period_seconds\x18\x04 \x01(\x05R\x12gracePeriodSeconds\x121\n" +
 	"\x15delete_empty_dir_data\x18\x05 \x01(\bR\x12deleteEmptyDirData\x120\n" +
-	"\x14evict_unmanaged_pods\x18\x06 \x01(\bR\x12evictUnmanagedPods\"\xd0\x04\n" +
+	"\x14evict_unmanaged_pods\x18\x06 \x01(\bR\x12evictUnmanagedPods\"\xa1\x05\n" +
 	"\aOutcome\x12\x1c\n" +
 	"\toperation\x18\x01 \x01(\tR\toperation\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12%\n" +
@@ -931,7 +1064,10 @@ const file_casement_v1_job_proto_rawDesc = "" +
 	"bytes_sent\x18\f \x01(\x03R\tbytesSent\x12\x1a\n" +
 	"\bcommands\x18\r \x01(\rR\bcommands\x12\x10\n" +
 	"\x03log\x18\x0e \x01(\fR\x03log\x12#\n" +
-	"\rlog_truncated\x18\x0f \x01(\bR\flogTruncated\x121\n" +
+	"\rlog_truncated\x18\x0f \x01(\bR\flogTruncated\x12\x1f\n" +
+	"\vlogin_field\x18\x14 \x01(\tR\n" +
+	"loginField\x12.\n" +
+	"\x13former_keys_retired\x18\x15 \x01(\bR\x11formerKeysRetired\x121\n" +
 	"\x06script\x18\x10 \x01(\v2\x19.casement.v1.ScriptReportR\x06script\"\x10\n" +
 	"\x0eReportResponse\"\xb5\x01\n" +
 	"\x10AuthorizeRequest\x12\x1b\n" +
@@ -963,45 +1099,47 @@ func file_casement_v1_job_proto_rawDescGZIP() []byte {
 }
 
 var file_casement_v1_job_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_casement_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_casement_v1_job_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_casement_v1_job_proto_goTypes = []any{
 	(Priority)(0),               // 0: casement.v1.Priority
 	(*Job)(nil),                 // 1: casement.v1.Job
 	(*ClaimRequest)(nil),        // 2: casement.v1.ClaimRequest
 	(*ClaimResponse)(nil),       // 3: casement.v1.ClaimResponse
 	(*HostAssignment)(nil),      // 4: casement.v1.HostAssignment
-	(*DrainAssignment)(nil),     // 5: casement.v1.DrainAssignment
-	(*Outcome)(nil),             // 6: casement.v1.Outcome
-	(*ReportResponse)(nil),      // 7: casement.v1.ReportResponse
-	(*AuthorizeRequest)(nil),    // 8: casement.v1.AuthorizeRequest
-	(*AuthorizeResponse)(nil),   // 9: casement.v1.AuthorizeResponse
-	(Verb)(0),                   // 10: casement.v1.Verb
-	(*durationpb.Duration)(nil), // 11: google.protobuf.Duration
-	(*AgentRequest)(nil),        // 12: casement.v1.AgentRequest
-	(*Failure)(nil),             // 13: casement.v1.Failure
-	(*Facts)(nil),               // 14: casement.v1.Facts
-	(*ScriptReport)(nil),        // 15: casement.v1.ScriptReport
+	(*JumpHost)(nil),            // 5: casement.v1.JumpHost
+	(*DrainAssignment)(nil),     // 6: casement.v1.DrainAssignment
+	(*Outcome)(nil),             // 7: casement.v1.Outcome
+	(*ReportResponse)(nil),      // 8: casement.v1.ReportResponse
+	(*AuthorizeRequest)(nil),    // 9: casement.v1.AuthorizeRequest
+	(*AuthorizeResponse)(nil),   // 10: casement.v1.AuthorizeResponse
+	(Verb)(0),                   // 11: casement.v1.Verb
+	(*durationpb.Duration)(nil), // 12: google.protobuf.Duration
+	(*AgentRequest)(nil),        // 13: casement.v1.AgentRequest
+	(*Failure)(nil),             // 14: casement.v1.Failure
+	(*Facts)(nil),               // 15: casement.v1.Facts
+	(*ScriptReport)(nil),        // 16: casement.v1.ScriptReport
 }
 var file_casement_v1_job_proto_depIdxs = []int32{
-	10, // 0: casement.v1.Job.verb:type_name -> casement.v1.Verb
+	11, // 0: casement.v1.Job.verb:type_name -> casement.v1.Verb
 	0,  // 1: casement.v1.Job.priority:type_name -> casement.v1.Priority
 	1,  // 2: casement.v1.ClaimRequest.job:type_name -> casement.v1.Job
-	11, // 3: casement.v1.ClaimResponse.ttl:type_name -> google.protobuf.Duration
+	12, // 3: casement.v1.ClaimResponse.ttl:type_name -> google.protobuf.Duration
 	4,  // 4: casement.v1.ClaimResponse.host:type_name -> casement.v1.HostAssignment
-	5,  // 5: casement.v1.ClaimResponse.drain:type_name -> casement.v1.DrainAssignment
-	12, // 6: casement.v1.HostAssignment.request:type_name -> casement.v1.AgentRequest
-	11, // 7: casement.v1.DrainAssignment.timeout:type_name -> google.protobuf.Duration
-	10, // 8: casement.v1.Outcome.verb:type_name -> casement.v1.Verb
-	13, // 9: casement.v1.Outcome.failure:type_name -> casement.v1.Failure
-	14, // 10: casement.v1.Outcome.facts:type_name -> casement.v1.Facts
-	11, // 11: casement.v1.Outcome.clock_skew:type_name -> google.protobuf.Duration
-	15, // 12: casement.v1.Outcome.script:type_name -> casement.v1.ScriptReport
-	13, // 13: casement.v1.AuthorizeResponse.objection:type_name -> casement.v1.Failure
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	6,  // 5: casement.v1.ClaimResponse.drain:type_name -> casement.v1.DrainAssignment
+	13, // 6: casement.v1.HostAssignment.request:type_name -> casement.v1.AgentRequest
+	5,  // 7: casement.v1.HostAssignment.jump_host:type_name -> casement.v1.JumpHost
+	12, // 8: casement.v1.DrainAssignment.timeout:type_name -> google.protobuf.Duration
+	11, // 9: casement.v1.Outcome.verb:type_name -> casement.v1.Verb
+	14, // 10: casement.v1.Outcome.failure:type_name -> casement.v1.Failure
+	15, // 11: casement.v1.Outcome.facts:type_name -> casement.v1.Facts
+	12, // 12: casement.v1.Outcome.clock_skew:type_name -> google.protobuf.Duration
+	16, // 13: casement.v1.Outcome.script:type_name -> casement.v1.ScriptReport
+	14, // 14: casement.v1.AuthorizeResponse.objection:type_name -> casement.v1.Failure
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_job_proto_init() }
@@ -1020,7 +1158,7 @@ func file_casement_v1_job_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_casement_v1_job_proto_rawDesc), len(file_casement_v1_job_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
