@@ -39,7 +39,7 @@ type Config struct {
 func (c *Config) AddFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&c.Site, "site", "default", "the site whose hosts this configurator serves")
 	fs.IntVar(&c.Workers, "workers", 64, "how many hosts to work on at once; waiting for a connection or a download does not count")
-	fs.StringVar(&c.KeyDir, "key-dir", "", "directory with "+currentKeyFile+" and, during a rotation, "+previousKeyFile+"; read for every job")
+	fs.StringVar(&c.KeyDir, "key-dir", "", "directory with a file for each field of the "+v1alpha1.KeySecret+" Secret; read for every job")
 	fs.StringVar(&c.Agent, "agent", "", "path of "+agentFile+" (default: beside this binary)")
 	fs.StringVar(&c.CacheDir, "cache-dir", "", "directory for downloaded payloads (default: casement/payload in the user's cache directory)")
 	fs.Int64Var(&c.CacheMaxBytes, "cache-max-bytes", 1<<30, "size above which the payloads used longest ago are dropped")
@@ -54,8 +54,8 @@ type Deps struct {
 	NATS    *nats.Conn
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
-	// Keys, if set, replaces Config.KeyDir. It is called for every job, and returns nothing for a key that is absent.
-	Keys func(ctx context.Context) (current, previous []byte, err error)
+	// Keys, if set, replaces Config.KeyDir. It is called for every job.
+	Keys KeyReader
 }
 
 const agentFile = "casement-agent.exe"
@@ -65,7 +65,7 @@ type service struct {
 	dialer   remote.Dialer
 	agent    *inbox.Agent
 	cache    *payload.Cache
-	readKeys func(ctx context.Context) (current, previous []byte, err error)
+	readKeys KeyReader
 	metrics  *metrics
 }
 
@@ -78,7 +78,8 @@ func Run(ctx context.Context, config Config, deps Deps) error {
 	if err != nil {
 		return err
 	}
-	s := &service{dialer: remote.Dialer{Resolver: resolver, Timeout: config.SSHTimeout}, readKeys: deps.Keys}
+	dialer := remote.Dialer{Resolver: resolver, Timeout: config.SSHTimeout, JumpHosts: remote.NewJumpHosts(ctx)}
+	s := &service{dialer: dialer, readKeys: deps.Keys}
 	if s.readKeys == nil {
 		s.readKeys = keyDir(config.KeyDir).read
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/crypto/ssh"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/casement-project/casement/api/v1alpha1/reason"
@@ -106,7 +105,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	if err := j.readAssignment(); err != nil {
 		return err
 	}
-	if j.keys, err = j.loadKeys(ctx, j.work.Log); err != nil {
+	if err := j.prepareLogin(ctx); err != nil {
 		return err
 	}
 	defer j.payload.close()
@@ -152,37 +151,6 @@ func (j *job) readAssignment() (err error) {
 		}
 	}
 	return nil
-}
-
-func (j *job) connect(ctx context.Context) (err error) {
-	j.target.Keys = j.keys.all()
-	if j.mayRotate() {
-		j.target.Ask = j.keys.previous.PublicKey()
-	}
-	j.conn, j.contact, err = j.dial(ctx)
-	if j.contact.HostKey != nil {
-		j.outcome.HostKey, j.outcome.DialedAddress = sshkey.Authorized(j.contact.HostKey), j.contact.IP.String()
-	}
-	if reason.Of(err, "") == reason.KeyRefused && j.keys.previousErr != nil {
-		return reason.KeyRefused.Errorf("%w, and %s cannot be used: %w", err, previousKeyFile, j.keys.previousErr)
-	}
-	if err != nil {
-		return err
-	}
-	j.outcome.LoginKey = ssh.FingerprintSHA256(j.conn.LoginKey())
-	return nil
-}
-
-// dial gives the job's worker up if the host is slow to answer, and at once if it did not answer last time.
-func (j *job) dial(ctx context.Context) (*remote.Conn, remote.Contact, error) {
-	patience := answerPatience
-	if j.work.Job.GetPriority() == casementv1.Priority_PRIORITY_LOW {
-		patience = 0
-	}
-	j.work.YieldAfter(patience)
-	target := j.target
-	target.Answered = func() { j.work.YieldAfter(loginPatience) }
-	return j.dialer.Dial(ctx, target)
 }
 
 func (j *job) carryOut() error {

@@ -178,7 +178,7 @@ var catalog = map[Code]entry{
 	CertificateIgnored:   {Warning, "Replace or remove the certificate that the message names; hosts have the rest of its bundle."},
 
 	KeyMissing:        {Stuck, "Put the key in the cloud-private-key Secret, as private-key.pem or as the pool's spec.ssh names it."},
-	KeyInvalid:        {Stuck, "Put an unencrypted private key in OpenSSH, PKCS#1 or PKCS#8 form in that field of the cloud-private-key Secret."},
+	KeyInvalid:        {Stuck, "Put an unencrypted private key in OpenSSH, PKCS#1 or PKCS#8 form in that field of the Secret."},
 	DNSFailure:        {Stuck, "Correct the address or its DNS record."},
 	Unreachable:       {Stuck, "Check that the host is on and that its firewall allows SSH on every network profile."},
 	ConnectionRefused: {Stuck, "Start the host's sshd service, or correct the port."},

@@ -75,22 +75,33 @@ func (v *Volumes) copyKeys(ctx context.Context) error {
 	if err := v.client.Get(ctx, client.ObjectKey{Namespace: v.namespace, Name: v1alpha1.KeySecret}, &secret); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read the %s Secret: %w", v1alpha1.KeySecret, err)
 	}
-	// In this order, the key that hosts accept is never missing as a rotation starts.
-	for _, field := range []string{v1alpha1.PreviousKeyField, v1alpha1.PrivateKeyField} {
-		name := "configurator/keys/" + field
-		have, err := os.ReadFile(filepath.Join(v.dir, name))
-		switch want := secret.Data[field]; {
-		case err != nil && !errors.Is(err, fs.ErrNotExist):
-		case bytes.Equal(have, want):
-			err = nil
-		case len(want) == 0:
-			err = os.Remove(filepath.Join(v.dir, name))
-		default:
-			err = v.write(name, want)
-		}
-		if err != nil {
-			return err
+	return v.writeKeys(secret.Data)
+}
+
+const keysDir = "configurator/keys"
+
+// writeKeys writes previous keys first and deletes last, so that a key that hosts accept is never missing.
+func (v *Volumes) writeKeys(fields map[string][]byte) error {
+	for _, previous := range []bool{true, false} {
+		for field, want := range fields {
+			name := filepath.Join(keysDir, field)
+			have, _ := os.ReadFile(filepath.Join(v.dir, name)) // One that cannot be read is written anew.
+			if v1alpha1.IsPreviousKey(field) != previous || bytes.Equal(have, want) {
+				continue
+			}
+			if err := v.write(name, want); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	files, err := os.ReadDir(filepath.Join(v.dir, keysDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, file := range files {
+		if len(fields[file.Name()]) == 0 {
+			err = errors.Join(err, os.Remove(filepath.Join(v.dir, keysDir, file.Name())))
+		}
+	}
+	return err
 }

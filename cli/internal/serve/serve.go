@@ -190,8 +190,8 @@ func (s *allInOne) install(ctx context.Context, log *slog.Logger) error {
 	return nil
 }
 
-func (s *allInOne) readKeys(ctx context.Context) (current, previous []byte, err error) {
+func (s *allInOne) readKeys(ctx context.Context, _ []string) (map[string][]byte, error) {
 	var secret corev1.Secret
-	err = s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: v1alpha1.KeySecret}, &secret)
-	return secret.Data[v1alpha1.PrivateKeyField], secret.Data[v1alpha1.PreviousKeyField], client.IgnoreNotFound(err)
+	err := s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: v1alpha1.KeySecret}, &secret)
+	return secret.Data, client.IgnoreNotFound(err)
 }

@@ -176,7 +176,9 @@ func TestKeysFromTheCallerReplaceTheDirectory(t *testing.T) {
 	private, public, err := sshd.NewKey(sshd.ECDSA)
 	check(err)
 	r := newRig(t, func(_ *configurator.Config, deps *configurator.Deps) {
-		deps.Keys = func(context.Context) ([]byte, []byte, error) { return private, nil, nil }
+		deps.Keys = func(context.Context, []string) (map[string][]byte, error) {
+			return map[string][]byte{"private-key.pem": private}, nil
+		}
 	})
 	m := r.newMachine()
 	m.authorize(r.key, public)

@@ -23,7 +23,7 @@ type Conn struct {
 	wire       *wire
 	peer       string
 	loginKey   ssh.PublicKey
-	authorizes bool
+	authorized []ssh.PublicKey
 }
 
 // String names the host for messages.
@@ -32,8 +32,8 @@ func (c *Conn) String() string { return c.peer }
 // LoginKey returns the key that logged in.
 func (c *Conn) LoginKey() ssh.PublicKey { return c.loginKey }
 
-// Authorizes reports whether the host would accept Target.Ask.
-func (c *Conn) Authorizes() bool { return c.authorizes }
+// Authorized returns those of Target.Ask that the host would accept.
+func (c *Conn) Authorized() []ssh.PublicKey { return c.authorized }
 
 // Close ends the connection and everything that waits on it.
 func (c *Conn) Close() { _ = c.wire.Close() }
@@ -67,9 +67,15 @@ func (c *Conn) watch(ctx context.Context) {
 		case <-c.Done():
 			return
 		case <-time.After(c.wire.timeout / 3):
-			_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) // Any answer will do; the wire notices none.
+			_ = c.ping() // The wire notices if there is no answer.
 		}
 	}
+}
+
+// ping waits for an answer, and any will do.
+func (c *Conn) ping() error {
+	_, _, err := c.client.SendRequest("keepalive@openssh.com", true, nil)
+	return err
 }
 
 // failAfter ends the connection with err unless stop is called in time.

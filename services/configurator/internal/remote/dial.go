@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -34,15 +36,17 @@ type Target struct {
 	Pin     sshkey.Pin
 	// Keys are tried in order.
 	Keys []ssh.Signer
-	// Ask, if set, is a key to ask the host about without logging in with it. Conn.Authorizes has the answer.
-	Ask ssh.PublicKey
+	// Ask lists keys to ask the host about without logging in with them. Conn.Authorized has the answer.
+	Ask []ssh.PublicKey
+	// Jump, if set, is the jump host to go through.
+	Jump *Target
 	// Answered, if set, is called when a connection brings its first byte. It is not called after Dial has returned.
 	Answered func()
 }
 
 // Contact is what a dial learned, even one that failed.
 type Contact struct {
-	// IP and HostKey are zero unless an SSH server answered.
+	// IP and HostKey are zero unless an SSH server answered. A jump host does not tell the IP address of a name.
 	IP      netip.Addr
 	HostKey ssh.PublicKey
 }
@@ -52,6 +56,8 @@ type Dialer struct {
 	Resolver *net.Resolver
 	// Timeout bounds a DNS lookup, a connection, a login, and any later silence.
 	Timeout time.Duration
+	// JumpHosts is needed for a Target that has one.
+	JumpHosts *JumpHosts
 }
 
 // attempt is how one address answered.
@@ -65,7 +71,7 @@ type attempt struct {
 // Dial logs in at the first of the target's addresses that has the pinned key and accepts ours.
 // The connection ends with ctx.
 func (d Dialer) Dial(ctx context.Context, target Target) (*Conn, Contact, error) {
-	addresses, err := d.resolve(ctx, target.Address)
+	addresses, err := d.resolve(ctx, target)
 	if err != nil {
 		return nil, Contact{}, err
 	}
@@ -136,8 +142,10 @@ func summarize(attempts []attempt) (Contact, error) {
 	return closest.Contact, reason.Of(closest.err, reason.Unreachable).Errorf("%s", strings.Join(messages, "; "))
 }
 
-func (d Dialer) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
-	if ip, err := netip.ParseAddr(name); err == nil {
+// resolve returns one zero address for a name that a jump host resolves.
+func (d Dialer) resolve(ctx context.Context, target Target) ([]netip.Addr, error) {
+	name := target.Address
+	if ip, err := netip.ParseAddr(name); err == nil || target.Jump != nil {
 		return []netip.Addr{ip.Unmap()}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
@@ -161,12 +169,28 @@ func (d Dialer) resolve(ctx context.Context, name string) ([]netip.Addr, error) 
 	return addresses[:min(len(addresses), maxAddresses)], nil
 }
 
-func (d Dialer) connect(ctx context.Context, address netip.AddrPort, peer string) (net.Conn, error) {
-	tcp, err := (&net.Dialer{Timeout: d.Timeout}).DialContext(ctx, "tcp", address.String())
+// peer names the target, at one of its addresses, for messages.
+func (t Target) peer(ip netip.Addr) string {
+	if t.Jump != nil {
+		return fmt.Sprintf("%s (behind %s)", net.JoinHostPort(t.Address, strconv.Itoa(int(t.Port))), t.Jump.Address)
+	}
+	address := netip.AddrPortFrom(ip, t.Port)
+	if _, err := netip.ParseAddr(t.Address); err != nil {
+		return fmt.Sprintf("%s (%s)", t.Address, address)
+	}
+	return address.String()
+}
+
+func (d Dialer) connect(ctx context.Context, target Target, ip netip.Addr) (*wire, error) {
+	peer := target.peer(ip)
+	if target.Jump != nil {
+		return d.tunnel(ctx, target, peer)
+	}
+	tcp, err := (&net.Dialer{Timeout: d.Timeout}).DialContext(ctx, "tcp", netip.AddrPortFrom(ip, target.Port).String())
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch {
 	case err == nil:
-		return tcp, nil
+		return newWire(tcp, d.Timeout), nil
 	case errno == syscall.ECONNREFUSED:
 		return nil, reason.ConnectionRefused.Errorf("%s refused the connection", peer)
 	case errno == syscall.ECONNRESET:

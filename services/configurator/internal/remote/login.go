@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -61,23 +60,18 @@ func algorithms(types []string) (all []string) {
 }
 
 func (d Dialer) logIn(ctx context.Context, target Target, ip netip.Addr, types []string) attempt {
-	address := netip.AddrPortFrom(ip, target.Port)
-	peer := address.String()
-	if _, err := netip.ParseAddr(target.Address); err != nil {
-		peer = fmt.Sprintf("%s (%s)", target.Address, address)
-	}
-	tcp, err := d.connect(ctx, address, peer)
+	peer := target.peer(ip)
+	w, err := d.connect(ctx, target, ip)
 	if err != nil {
 		return attempt{err: err}
 	}
-	w := newWire(tcp, d.Timeout)
 	w.answered = target.Answered
 	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
 	defer cancel()
 	keep := context.AfterFunc(ctx, func() { w.fail(os.ErrDeadlineExceeded) })
 
 	l := &login{target: target}
-	client, channels, requests, err := ssh.NewClientConn(w, address.String(), &ssh.ClientConfig{
+	client, channels, requests, err := ssh.NewClientConn(w, peer, &ssh.ClientConfig{
 		User:              target.User,
 		HostKeyAlgorithms: algorithms(types),
 		HostKeyCallback:   l.checkHostKey,
@@ -92,15 +86,15 @@ func (d Dialer) logIn(ctx context.Context, target Target, ip netip.Addr, types [
 		a.err = l.explain(err, w, peer)
 		return a
 	}
-	a.conn = &Conn{client: ssh.NewClient(client, channels, requests), wire: w, peer: peer, loginKey: l.trying, authorizes: l.authorizes}
+	a.conn = &Conn{client: ssh.NewClient(client, channels, requests), wire: w, peer: peer, loginKey: l.trying, authorized: l.authorized}
 	return a
 }
 
 // login follows one handshake, so that a failure is named by where it happened and not by its text.
 type login struct {
 	target     Target
-	asked      bool
-	authorizes bool
+	asked      int
+	authorized []ssh.PublicKey
 	tried      int
 	trying     ssh.PublicKey
 
@@ -129,9 +123,13 @@ func (l *login) checkHostKey(_ string, _ net.Addr, key ssh.PublicKey) error {
 
 // nextMethod offers one key at a time, to know which one got in.
 func (l *login) nextMethod(*ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-	if l.target.Ask != nil && !l.asked {
-		l.asked = true
-		return ssh.PublicKeys(question{l}), nil
+	if l.asked < len(l.target.Ask) {
+		l.asked++
+		return ssh.PublicKeys(question{l, l.target.Ask[l.asked-1]}), nil
+	}
+	// sshd hangs up after six refusals, so no key is offered a second time in vain.
+	for l.tried < len(l.target.Keys) && l.wasRefused(l.target.Keys[l.tried].PublicKey()) {
+		l.tried++
 	}
 	if l.tried == len(l.target.Keys) {
 		return nil, errNoMoreKeys
@@ -141,12 +139,19 @@ func (l *login) nextMethod(*ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	return ssh.PublicKeys(key), nil
 }
 
+func (l *login) wasRefused(key ssh.PublicKey) bool {
+	is := sshkey.PinOf(key).Matches
+	return slices.ContainsFunc(l.target.Ask, is) && !slices.ContainsFunc(l.authorized, is)
+}
+
 func (l *login) explain(err error, w *wire, peer string) error {
 	offered, broken := l.offered(), w.failure()
 	negotiation, _ := errors.AsType[*ssh.AlgorithmNegotiationError](err)
 	switch {
 	case offered != nil && !l.target.Pin.Matches(offered):
 		return reason.HostKeyChanged.Errorf("%s has the host key %s, not the pinned %s", peer, ssh.FingerprintSHA256(offered), l.target.Pin.Fingerprint())
+	case reason.Of(broken, "") != "": // The jump host's fault.
+		return broken
 	case negotiation != nil:
 		return reason.ConnectionLost.Errorf("%s: %w", peer, noCommonAlgorithm{negotiation})
 	case errors.Is(broken, os.ErrDeadlineExceeded) && l.trying != nil:
@@ -155,7 +160,7 @@ func (l *login) explain(err error, w *wire, peer string) error {
 		return reason.Unreachable.Errorf("%s accepted the connection but did not finish the SSH handshake within %s", peer, w.timeout)
 	case errors.Is(err, errNoMoreKeys) && broken == nil:
 		return reason.KeyRefused.Errorf("%s refused the key %s for the user %s", peer, fingerprints(l.target.Keys), l.target.User)
-	case l.trying != nil || l.asked:
+	case l.trying != nil || l.asked > 0:
 		return reason.LoginReset.Errorf("%s closed the connection while logging %s in", peer, l.target.User)
 	case broken != nil:
 		return closedEarly(peer)
@@ -182,12 +187,15 @@ func (e noCommonAlgorithm) Error() string {
 func (e noCommonAlgorithm) Unwrap() error { return e.cause }
 
 // question is a signer that never signs. A client is asked to sign only once the server has said that it would accept the key.
-type question struct{ *login }
+type question struct {
+	*login
+	key ssh.PublicKey
+}
 
-func (q question) PublicKey() ssh.PublicKey { return q.target.Ask }
+func (q question) PublicKey() ssh.PublicKey { return q.key }
 
 func (q question) Sign(io.Reader, []byte) (*ssh.Signature, error) {
-	q.authorizes = true
+	q.authorized = append(q.authorized, q.key)
 	return nil, errOnlyAsking
 }
 

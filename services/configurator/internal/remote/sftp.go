@@ -46,6 +46,8 @@ func (c *Conn) OpenFiles(maxReceived int64) (*Files, error) {
 	switch {
 	case err == nil && inTime:
 		return f, nil
+	case reason.Of(c.Lost(), "").BlamesJumpHost():
+		return nil, c.Lost()
 	case stream.skipped > 0 && (!inTime || c.Lost() == nil):
 		return nil, reason.ShellNoise.Errorf("the SSH user's shell on %s printed text instead of starting SFTP", c)
 	case !inTime || c.Lost() == nil:
