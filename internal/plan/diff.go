@@ -94,6 +94,7 @@ func (c Contents) pages() map[string]page {
 		}
 	}
 	r.HostSettings.addPages(pages, r.Contents, "")
+	r.addScriptPages(pages)
 	for _, d := range slices.DeleteFunc(slices.Clone(r.Components), func(c Component) bool { return c.Plain }) {
 		pages["download "+d.Name] = newPage(lines("url", d.URL) + lines("sha256", d.SHA256) + lines("sha256URL", d.SHA256URL))
 	}

@@ -94,6 +94,9 @@ func (r *Revision) contentDigests() (digests []string) {
 			digests = append(digests, f.SHA256)
 		}
 	}
+	for _, script := range r.Scripts {
+		digests = append(digests, script.SHA256)
+	}
 	return digests
 }
 

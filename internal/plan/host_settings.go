@@ -44,7 +44,7 @@ func newHostPart(host v1alpha1.HostSettings, sources FileSources, live bool) hos
 	return p
 }
 
-// SetHostSettings takes the files, registry values and features that belong in a revision.
+// SetHostSettings takes the files, registry values, features and scripts that belong in a revision.
 func (in *Inputs) SetHostSettings(host v1alpha1.HostSettings, sources FileSources) {
 	p := newHostPart(host, sources, false)
 	in.Host.Files, in.Host.RegistryValues = nil, nil
@@ -52,6 +52,7 @@ func (in *Inputs) SetHostSettings(host v1alpha1.HostSettings, sources FileSource
 	in.HostSettings = p.HostSettings
 	in.contents = p.contents
 	in.salt += p.salt
+	in.setScripts(host.Scripts)
 }
 
 // poolFeatures keeps their order, in which they are enabled.
@@ -75,6 +76,7 @@ func (r *Revision) AddsFeature(to *Revision) bool {
 
 func addHostSettings(r *Revision, in Inputs, dirs layout) error {
 	r.PoolFeatures = in.Host.Features
+	r.Scripts = in.Scripts
 	r.HostSettings = in.HostSettings
 	r.HostSettings.Files, r.Components = withDownloads(in.HostSettings.Files, r.Components, dirs.bin)
 	return nil
@@ -131,6 +133,7 @@ var featureName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$`)
 // validateHostSettings finds the faults that need neither the cluster nor the files' sources.
 func validateHostSettings(host v1alpha1.HostSettings) error {
 	errs := []error{validateHostFiles(host), validateRegistryValues(host.RegistryValues), CheckFileSizes(host, nil)}
+	errs = append(errs, validateScripts(host.Scripts))
 	for i, name := range host.Features {
 		if !featureName.MatchString(name) {
 			errs = append(errs, fmt.Errorf("spec.host.features[%d]: %q is not one feature's name as `dism /Online /Get-Features` lists it, "+

@@ -31,6 +31,8 @@ type Inputs struct {
 	Registration v1alpha1.NodeRegistration `json:"registration,omitzero"`
 	// HostSettings stands in for Host's files and registry values.
 	HostSettings HostSettings `json:"hostSettings,omitzero"`
+	// Scripts stands in for Host's.
+	Scripts []Script `json:"scripts,omitempty"`
 	// Corrections names what an earlier release planned wrongly for these inputs, so that only such a pool gets a new Key.
 	Corrections []string `json:"corrections,omitempty"`
 

@@ -42,6 +42,7 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 		HostRoutes:         r.HostRoutes,
 		HostSettings:       r.HostSettings.render(r.Contents),
 		PoolFeatures:       r.PoolFeatures,
+		Scripts:            r.renderScripts(),
 		Hostname:           r.Naming.hostname(host.Machine),
 		Kubelet: &casementv1.Kubelet{
 			Service:                 kubeletService,

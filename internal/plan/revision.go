@@ -30,7 +30,8 @@ type Revision struct {
 
 	HostSettings HostSettings `json:"hostSettings,omitzero"`
 	PoolFeatures []string     `json:"poolFeatures,omitempty"`
-	// Contents are those of the files in HostSettings. They are stored apart.
+	Scripts      []Script     `json:"scripts,omitempty"`
+	// Contents are those of the files in HostSettings, and the texts of Scripts. They are stored apart.
 	Contents FileContents `json:"-"`
 }
 

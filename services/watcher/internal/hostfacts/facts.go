@@ -22,6 +22,7 @@ const (
 	maxAddresses = 32
 	maxRepairs   = 5
 	maxFiles     = 8
+	maxScripts   = 20
 	maxMessage   = 500
 	maxWord      = 253
 )
@@ -70,6 +71,9 @@ func From(o *casementv1.Outcome) *v1alpha1.Facts {
 	}
 	for _, path := range from.GetMissingFiles()[:min(len(from.GetMissingFiles()), maxFiles)] {
 		f.MissingFiles = append(f.MissingFiles, word(path))
+	}
+	for _, name := range from.GetPendingScripts()[:min(len(from.GetPendingScripts()), maxScripts)] {
+		f.PendingScripts = append(f.PendingScripts, word(name))
 	}
 	if t := from.GetKubeletStarted(); t.IsValid() {
 		f.KubeletStarted = new(metav1.NewMicroTime(t.AsTime().Truncate(time.Microsecond)))

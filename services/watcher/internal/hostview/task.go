@@ -43,7 +43,7 @@ func (v *View) CanCancel() bool {
 	if op == nil || op.ClaimedAt == nil {
 		return true
 	}
-	return op.Verb != v1alpha1.VerbActivate && op.Verb != v1alpha1.VerbReboot && op.Verb != v1alpha1.VerbRemove
+	return !slices.Contains([]v1alpha1.Verb{v1alpha1.VerbActivate, v1alpha1.VerbScript, v1alpha1.VerbReboot, v1alpha1.VerbRemove}, op.Verb)
 }
 
 // OverdueAt is when the task runs out of time, or zero. A host is not blamed for time in which no watcher was running.

@@ -27,6 +27,7 @@ var verbs = map[v1alpha1.Verb]casementv1.Verb{
 	v1alpha1.VerbActivate: casementv1.Verb_VERB_ACTIVATE,
 	v1alpha1.VerbReboot:   casementv1.Verb_VERB_REBOOT,
 	v1alpha1.VerbRemove:   casementv1.Verb_VERB_REMOVE,
+	v1alpha1.VerbScript:   casementv1.Verb_VERB_SCRIPT,
 	v1alpha1.VerbDrain:    casementv1.Verb_VERB_DRAIN,
 }
 
@@ -85,6 +86,11 @@ func HostAssignment(v *revisions.View, h *v1alpha1.WindowsHost) (*casementv1.Hos
 		AskForPreflight(request, target)
 		request.Checks.Challenge = op.ID
 		request.Checks.Naming = target.Revision.Naming.Ask(h.Owner().Name)
+	case op.Verb == v1alpha1.VerbScript:
+		var err error
+		if request.Script, err = scriptRequest(v, h, target); err != nil {
+			return nil, err
+		}
 	case op.Verb == v1alpha1.VerbReboot:
 		request.BootId = ptr.Deref(h.Status.Task, v1alpha1.Task{}).BootID
 	case op.Verb == v1alpha1.VerbStage || op.Verb == v1alpha1.VerbActivate || migration.NeedsPlan(op.Verb):

@@ -88,8 +88,8 @@ func abandonRestore(v *hostview.View) (steps.Directive, bool) {
 // the pool has gone back to the host's own, or on to another while the host is in trouble.
 func withdrawn(v *hostview.View) bool {
 	s, target := v.Status, v.Pool.RevisionName()
-	booting := v.AwaitsBoot() // A rollback's deadline is too short for that.
-	if !v.In(v1alpha1.TaskUpgrade) || booting || !v.HasServed() || s.Task.Revision == s.Revision || s.Task.Revision == target {
+	busy := v.AwaitsBoot() || v.ScriptRuns() // A rollback's deadline is too short for a boot, and it would not stop a script.
+	if !v.In(v1alpha1.TaskUpgrade) || busy || !v.HasServed() || s.Task.Revision == s.Revision || s.Task.Revision == target {
 		return false
 	}
 	return target == s.Revision || inTrouble(v)

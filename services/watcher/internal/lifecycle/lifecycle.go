@@ -119,6 +119,7 @@ func (r *runner) progress(step steps.Step) status.Progress {
 	p := status.Progress{Finding: r.finding, Activity: step.Activity}
 	if t, op := r.view.Status.Task, r.view.Status.Operation; t != nil {
 		p.Phase = tasks[t.Kind].phase
+		p.Activity = cmp.Or(steps.ScriptActivity(t), p.Activity)
 	} else if op != nil {
 		p.Activity = cmp.Or(idleActivity(op), migration.Activity(op.Verb))
 	}

@@ -141,6 +141,9 @@ func (r *runner) forgetFailures() {
 		run.RetryAt = new(metav1.NewTime(v.Now.Truncate(time.Second)))
 	}
 	task.Reboots = min(task.Reboots, 1)
+	if task.Script != nil && task.Script.Phase == v1alpha1.ScriptFailed {
+		task.Script = nil
+	}
 	switch {
 	case len(find(task)) == 0:
 		r.endTask()

@@ -28,6 +28,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 		steps.AwaitBootOfNewHost,
 		steps.ActivateNewHost,
 		steps.Register,
+		steps.ScriptsOfNewHost,
 		steps.VerifyNewHost,
 		steps.CheckSkew,
 		steps.TestPod,
@@ -35,7 +36,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 		steps.ReleaseNewHost,
 	)},
 	v1alpha1.TaskUpgrade: {phase: v1alpha1.PhaseUpgrading, onFailure: v1alpha1.TaskRollback, steps: slices.Concat(
-		once(steps.Probe, steps.BeforeDrain, steps.Drain, steps.Features, steps.RebootIfNeeded, steps.AwaitBoot, steps.Activate),
+		once(steps.Probe, steps.BeforeDrain, steps.Drain, steps.Features, steps.RebootIfNeeded, steps.AwaitBoot, steps.Activate, steps.Scripts),
 		stayHealthy,
 		once(steps.CheckSkew, steps.TestPod, steps.BeforeRelease, steps.Release),
 	)},
@@ -54,7 +55,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 		backInService,
 	)},
 	v1alpha1.TaskRestore: {phase: v1alpha1.PhaseNotReady, steps: slices.Concat(
-		once(steps.ProbeCordonedHost),
+		once(steps.ProbeCordonedHost, steps.Scripts),
 		backInService,
 	)},
 	v1alpha1.TaskRemove: {phase: v1alpha1.PhaseRemoving, steps: once(

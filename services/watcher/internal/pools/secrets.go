@@ -47,6 +47,7 @@ func readSecrets(spec v1alpha1.PoolSpec, in Inputs) (secrets, error) {
 		}
 	}
 	all.live.Files = r.fileSources(spec.Host.Files)
+	r.checkScriptEnv(spec.Host.Scripts)
 	r.hooks(spec.Hooks)
 	return all, errors.Join(r.errs...)
 }

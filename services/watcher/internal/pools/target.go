@@ -34,6 +34,9 @@ type Target struct {
 	Hooks map[HookKey]*Hook
 	// Catalog is what must be stored before any host is told of Revision.
 	Catalog Catalog
+
+	// scripts is by plan.Script.Version.
+	scripts map[string]ScriptSettings
 }
 
 // Inputs are what Resolve needs beside the pool.
@@ -71,6 +74,7 @@ func Resolve(pool *v1alpha1.WindowsPool, in Inputs) *Target {
 	}
 	t.Hooks = (&secretReader{Inputs: in}).hooks(pool.Spec.Hooks)
 	t.checkDistribution(in)
+	t.takeScripts(in)
 	return t
 }
 
@@ -121,7 +125,7 @@ func (t *Target) resolve(in Inputs) error {
 	if err != nil {
 		return err
 	}
-	revision = revision.WithContents(inputs.Contents())
+	revision = revision.WithContents(inputs.Contents()).WithScriptSettings(spec.Host.Scripts)
 	if err := revision.CheckHostSettings(spec.Host, live); err != nil {
 		return err
 	}

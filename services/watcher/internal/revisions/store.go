@@ -53,7 +53,7 @@ func (st *Store) Sync(o Objects) (*View, map[string]Write) {
 	st.planned = map[string]planned{}
 	for name, pool := range o.Pools {
 		next := before[name]
-		if clusterChanged || next.key != dependencies(pool, o) {
+		if clusterChanged || next.key != st.dependencies(pool, o) {
 			var write Write
 			if next, write = st.plan(pool, o, next.target); write != nil {
 				writes[name] = write
@@ -84,7 +84,7 @@ func (st *Store) UpToDate(o Objects) bool {
 		}
 	}
 	for name, pool := range o.Pools {
-		if st.planned[name].key != dependencies(pool, o) {
+		if st.planned[name].key != st.dependencies(pool, o) {
 			return false
 		}
 	}
@@ -111,10 +111,11 @@ func (st *Store) readCatalogs(secrets map[string]*corev1.Secret) {
 }
 
 // dependencies changes whenever the pool must be planned again, the cluster aside.
-func dependencies(pool *v1alpha1.WindowsPool, o Objects) string {
+func (st *Store) dependencies(pool *v1alpha1.WindowsPool, o Objects) string {
 	// A pool that loses its last node may change its network mode.
 	key := fmt.Sprint(pool.UID, pool.Generation, pool.Status.Updated == 0, o.ClusterFault)
-	for _, name := range append(pool.Spec.SecretNames(), secretName(pool.Name)) {
+	secrets := slices.Concat(pool.Spec.SecretNames(), st.catalogs[pool.Name].catalog.ScriptSecrets())
+	for _, name := range append(secrets, secretName(pool.Name)) {
 		key += "/"
 		if o.Secrets[name] != nil {
 			key += o.Secrets[name].ResourceVersion
@@ -138,7 +139,7 @@ func (st *Store) plan(pool *v1alpha1.WindowsPool, o Objects, last *pools.Target)
 	in := o.inputs(pool, st.catalogs[pool.Name])
 	target := pools.Resolve(pool, in)
 	if target.Fault.Found() {
-		return planned{key: dependencies(pool, o), target: target}, nil
+		return planned{key: st.dependencies(pool, o), target: target}, nil
 	}
 	write, err := st.store(pool.Name, target.Catalog, o.Secrets[secretName(pool.Name)])
 	write = inOrder(slices.Concat(
@@ -146,7 +147,7 @@ func (st *Store) plan(pool *v1alpha1.WindowsPool, o Objects, last *pools.Target)
 	)...)
 	if write == nil && err == nil {
 		st.catalogs[pool.Name] = stored{catalog: target.Catalog}
-		return planned{key: dependencies(pool, o), target: target}, nil
+		return planned{key: st.dependencies(pool, o), target: target}, nil
 	}
 	err = cmp.Or(err, st.WriteError(pool.Name))
 	if err == nil && last != nil {
