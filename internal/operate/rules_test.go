@@ -61,3 +61,29 @@ func TestMaintenanceMustEndInTheFuture(t *testing.T) {
 		}
 	}
 }
+
+func TestAnApprovalIsOnlyForTheRunThatTheHostWaitsFor(t *testing.T) {
+	waitingFor := func(kind v1alpha1.HookKind) *v1alpha1.Task {
+		return &v1alpha1.Task{Hooks: &v1alpha1.HookProgress{Current: &v1alpha1.HookRun{Name: "board", Kind: kind, ID: "run1"}}}
+	}
+	for _, c := range []struct {
+		task       *v1alpha1.Task
+		name, want string
+	}{
+		{waitingFor(v1alpha1.HookApproval), "board", "board/run1"},
+		{waitingFor(v1alpha1.HookApproval), "other", `waits for the approval board, not "other"`},
+		{waitingFor(v1alpha1.HookApproval), "", `waits for the approval board, not ""`},
+		{waitingFor(v1alpha1.HookWebhook), "board", "waits for no approval"},
+		{nil, "board", "waits for no approval"},
+	} {
+		h := &v1alpha1.WindowsHost{Status: v1alpha1.HostStatus{Task: c.task}}
+		err := askHost(h, casementv1.HostAction_HOST_ACTION_APPROVE, c.name, time.Now())
+		got, annotated := h.Annotations[string(v1alpha1.ActionApprove)]
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.HasSuffix(got, c.want) || annotated == (err != nil) {
+			t.Errorf("approve %q: got %q and %v, want %q", c.name, got, h.Annotations, c.want)
+		}
+	}
+}

@@ -35,6 +35,9 @@ func runHooks(v *hostview.View) Result {
 	switch {
 	case hook == nil && run == nil:
 		return done()
+	case run != nil && !v.CanCancel():
+		// The worker's report is about this run, and must not be taken for another's.
+		return stateOfScript(v, *run).waiting.noting(awaitingHook(v, *run, ""))
 	case hook == nil:
 		return setHookRun(nil)
 	case run == nil || run.Name != hook.Name || run.Version != plan.HookVersion(*hook):
@@ -54,11 +57,17 @@ func nextHook(v *hostview.View) *v1alpha1.Hook {
 	hooks, _ := v.Spec.Hooks.At(v.Status.Task.Step)
 	passed := ptr.Deref(v.Status.Task.Hooks, v1alpha1.HookProgress{}).Done
 	for i, hook := range hooks {
-		if !slices.Contains(passed, hook.Name) && (hook.Webhook != nil || !abandoned(v)) {
+		if !slices.Contains(passed, hook.Name) && !leftOut(v, &hook) {
 			return &hooks[i]
 		}
 	}
 	return nil
+}
+
+// leftOut is true of a script for a host that has no plan, such as one that is still WMCO's: no resident agent would run it.
+func leftOut(v *hostview.View, hook *v1alpha1.Hook) bool {
+	noAgent := v.Status.Facts == nil || v.Status.Facts.Revision == ""
+	return abandoned(v) && hook.Kind() != v1alpha1.HookWebhook || noAgent && hook.Kind() == v1alpha1.HookScript
 }
 
 // abandoned removals wait for neither the host nor a person. Their webhooks are still tried.
@@ -77,7 +86,7 @@ func followHook(v *hostview.View, hook *v1alpha1.Hook, run v1alpha1.HookRun) Res
 	}
 	if run.StartedAt == nil {
 		run.StartedAt = v.DeadlineIn(0)
-		return setHookRun(&run).noting(awaitingHook(v, hook, run, ""))
+		return setHookRun(&run).noting(awaitingHook(v, run, ""))
 	}
 	state, deadline := stateOf(v, hook, run), hookDeadline(v, hook, run)
 	switch {
@@ -89,7 +98,7 @@ func followHook(v *hostview.View, hook *v1alpha1.Hook, run v1alpha1.HookRun) Res
 		run.Failure = text.Line(whyTimedOut(hook, state.detail), maxMessage)
 	default:
 		state.waiting.Until = deadline
-		return state.waiting.noting(awaitingHook(v, hook, run, state.detail))
+		return state.waiting.noting(awaitingHook(v, run, state.detail))
 	}
 	run.RetryAt = v.DeadlineIn(v.Spec.DrainRetryDelay())
 	return failHook(v, hook, run)
@@ -137,7 +146,7 @@ func startHook(v *hostview.View, hook *v1alpha1.Hook, lastFailure string) Result
 	run := v1alpha1.HookRun{
 		Name: hook.Name, Kind: hook.Kind(), ID: v.NewID(), Version: plan.HookVersion(*hook), StartedAt: v.DeadlineIn(0), Failure: lastFailure,
 	}
-	return setHookRun(&run).noting(awaitingHook(v, hook, run, "")).recording(func(s *v1alpha1.HostStatus) {
+	return setHookRun(&run).noting(awaitingHook(v, run, "")).recording(func(s *v1alpha1.HostStatus) {
 		s.BeforeReleaseDue = true
 		s.Task.Deadline = nil // The hook has its own.
 	})
@@ -169,13 +178,13 @@ func hookFailed(v *hostview.View, run v1alpha1.HookRun) reason.Finding {
 }
 
 // awaitingHook keeps a failure in sight while the hook is tried again.
-func awaitingHook(v *hostview.View, hook *v1alpha1.Hook, run v1alpha1.HookRun, detail string) reason.Finding {
-	title := hookTitle(v, hook.Name)
+func awaitingHook(v *hostview.View, run v1alpha1.HookRun, detail string) reason.Finding {
+	title := hookTitle(v, run.Name)
 	switch {
 	case run.Failure != "":
 		return hookFailed(v, run)
-	case hook.Kind() == v1alpha1.HookApproval:
-		return reason.AwaitingApproval.Findingf("%s waits for approval until %s", title, run.StartedAt.Add(hook.Limit()).UTC().Format(time.RFC3339))
+	case run.Kind == v1alpha1.HookApproval:
+		return reason.AwaitingApproval.Findingf("%s waits for approval", title)
 	case detail != "":
 		return reason.AwaitingHook.Findingf("waiting for %s: %s", title, detail)
 	}
