@@ -25,6 +25,7 @@ type Hooks struct {
 // Hook is one of script, webhook and approval.
 //
 // +kubebuilder:validation:XValidation:rule="[has(self.script), has(self.webhook), has(self.approval)].exists_one(given, given)",message="a hook needs exactly one of script, webhook and approval: {}"
+// +kubebuilder:validation:XValidation:rule="!has(self.env) || has(self.script)",message="only a script takes env"
 type Hook struct {
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
@@ -36,8 +37,12 @@ type Hook struct {
 	// Script is PowerShell, which runs on the host as SYSTEM.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=32768
-	Script  string   `json:"script,omitempty"`
-	Webhook *Webhook `json:"webhook,omitempty"`
+	Script string `json:"script,omitempty"`
+	// Env is the script's.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Env     []ScriptVariable `json:"env,omitempty"`
+	Webhook *Webhook         `json:"webhook,omitempty"`
 	// Approval waits for `casement approve HOST NAME`.
 	Approval *Approval `json:"approval,omitempty"`
 }
@@ -170,6 +175,9 @@ func (h *Hooks) secretNames() []string {
 	for _, hook := range slices.Concat(h.BeforeDrain, h.BeforeRelease) {
 		if hook.Webhook != nil && hook.Webhook.Secret != "" {
 			names = append(names, hook.Webhook.Secret)
+		}
+		for _, variable := range hook.Env {
+			names = append(names, variable.SecretKeyRef.Name)
 		}
 	}
 	return names

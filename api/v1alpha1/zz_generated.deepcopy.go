@@ -196,6 +196,11 @@ func (in *Hook) DeepCopyInto(out *Hook) {
 		*out = new(Duration)
 		**out = **in
 	}
+	if in.Env != nil {
+		in, out := &in.Env, &out.Env
+		*out = make([]ScriptVariable, len(*in))
+		copy(*out, *in)
+	}
 	if in.Webhook != nil {
 		in, out := &in.Webhook, &out.Webhook
 		*out = new(Webhook)

@@ -41,7 +41,7 @@ func ValidateHook(hook v1alpha1.Hook) error {
 	if hook.Webhook != nil {
 		return validateWebhook(*hook.Webhook)
 	}
-	return nil
+	return ValidateScriptEnv("env", hook.Env)
 }
 
 func validateWebhook(webhook v1alpha1.Webhook) error {
@@ -111,6 +111,9 @@ func describeHooks(hooks []v1alpha1.Hook) string {
 			if webhook.Secret != "" {
 				fmt.Fprintf(&b, "  with Secret %s\n", webhook.Secret)
 			}
+		}
+		for _, variable := range hook.Env {
+			fmt.Fprintf(&b, "  with %s from Secret %s, key %s\n", variable.Name, variable.SecretKeyRef.Name, variable.SecretKeyRef.Key)
 		}
 		for line := range strings.Lines(hook.Script) {
 			fmt.Fprintf(&b, "  %s\n", strings.TrimRight(line, "\r\n"))

@@ -49,7 +49,9 @@ func TestADiffShowsWhatChangesInTheHooks(t *testing.T) {
 		BeforeRelease: []v1alpha1.Hook{{Name: "warm", Script: "one\nthree\n"}},
 	}
 	diff := DiffHooks(before, after)
-	for _, line := range []string{"+++ hooks.beforeDrain", "+lb: webhook, timeout 10m0s, onFailure Fail", "+  with Secret lb", "-  two", "+  three"} {
+	for _, line := range []string{
+		"+++ hooks.beforeDrain", "+lb: webhook, timeout 10m0s, onFailure Fail", "+  with Secret lb", "-  two", "+  three",
+	} {
 		if !strings.Contains(diff, line+"\n") {
 			t.Errorf("no line %q in:\n%s", line, diff)
 		}

@@ -140,6 +140,39 @@ spec:
                         approval:
                           description: Approval waits for `casement approve HOST NAME`.
                           type: object
+                        env:
+                          description: Env is the script's.
+                          items:
+                            description: ScriptVariable is an environment variable
+                              from a Secret. Its value is masked in the script's output.
+                            properties:
+                              name:
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                type: string
+                              secretKeyRef:
+                                description: FileSource is one key of a Secret or
+                                  ConfigMap in Casement's namespace.
+                                properties:
+                                  key:
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - name
+                            - secretKeyRef
+                            type: object
+                          maxItems: 20
+                          type: array
+                          x-kubernetes-list-type: atomic
                         name:
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -192,6 +225,8 @@ spec:
                           approval: {}'
                         rule: '[has(self.script), has(self.webhook), has(self.approval)].exists_one(given,
                           given)'
+                      - message: only a script takes env
+                        rule: '!has(self.env) || has(self.script)'
                     maxItems: 10
                     type: array
                     x-kubernetes-list-map-keys:
@@ -206,6 +241,39 @@ spec:
                         approval:
                           description: Approval waits for `casement approve HOST NAME`.
                           type: object
+                        env:
+                          description: Env is the script's.
+                          items:
+                            description: ScriptVariable is an environment variable
+                              from a Secret. Its value is masked in the script's output.
+                            properties:
+                              name:
+                                maxLength: 128
+                                pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                                type: string
+                              secretKeyRef:
+                                description: FileSource is one key of a Secret or
+                                  ConfigMap in Casement's namespace.
+                                properties:
+                                  key:
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - name
+                            - secretKeyRef
+                            type: object
+                          maxItems: 20
+                          type: array
+                          x-kubernetes-list-type: atomic
                         name:
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -258,6 +326,8 @@ spec:
                           approval: {}'
                         rule: '[has(self.script), has(self.webhook), has(self.approval)].exists_one(given,
                           given)'
+                      - message: only a script takes env
+                        rule: '!has(self.env) || has(self.script)'
                     maxItems: 10
                     type: array
                     x-kubernetes-list-map-keys:

@@ -12,6 +12,9 @@ import (
 
 // scriptRequest asks for the run that the host's task has recorded.
 func scriptRequest(v *revisions.View, h *v1alpha1.WindowsHost, target *pools.Target) (*casementv1.ScriptRequest, error) {
+	if h.Status.CurrentHook() != nil {
+		return hookScriptRequest(&h.Status, target)
+	}
 	task := h.Status.Task
 	if task == nil || task.Script == nil {
 		return nil, errors.New("the host's task runs no script")

@@ -15,6 +15,8 @@ type HookKey struct {
 type Hook struct {
 	v1alpha1.Hook
 	Login plan.WebhookLogin
+	// Variables are Env as NAME=value.
+	Variables []string
 }
 
 // CurrentHook is the one that the host waits for. It is nil if that cannot be run, or has been changed since its run began.
@@ -36,7 +38,7 @@ func (r *secretReader) hooks(spec v1alpha1.Hooks) map[HookKey]*Hook {
 		list, _ := spec.At(step)
 		for _, given := range list {
 			faults := len(r.errs)
-			hook := &Hook{Hook: given, Login: r.webhookLogin(given.Webhook)}
+			hook := &Hook{Hook: given, Login: r.webhookLogin(given.Webhook), Variables: r.scriptEnv(given.Env)}
 			if len(r.errs) == faults && plan.ValidateHook(given) == nil {
 				usable[HookKey{step, given.Name}] = hook
 			}

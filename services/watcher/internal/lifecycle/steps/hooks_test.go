@@ -74,6 +74,7 @@ func neverServed(v *hostview.View) { v.Status.Revision = "" }
 
 var (
 	webhookPassed  = answered(hostview.WebhookAnswer{ID: "run1", Passed: true})
+	earlierPassed  = answered(hostview.WebhookAnswer{ID: "run0", Passed: true})
 	webhookRefused = answered(hostview.WebhookAnswer{ID: "run1", Refused: true, Message: "it answered 403 Forbidden"})
 )
 
@@ -109,7 +110,7 @@ func TestHooksRunInOrderUntilEachPassesOrFails(t *testing.T) {
 
 		"no answer yet":        {given(during(webhookHook)), "wait AwaitingHook", "lb run1"},
 		"passed":               {given(during(webhookHook), webhookPassed), "wait", "lb done"},
-		"another run's answer": {given(during(webhookHook), answered(hostview.WebhookAnswer{ID: "run0", Passed: true})), "wait AwaitingHook", "lb run1"},
+		"another run's answer": {given(during(webhookHook), earlierPassed), "wait AwaitingHook", "lb run1"},
 		"refused":              {given(during(webhookHook), webhookRefused), "fail HookFailed", "lb run1 it answered 403 Forbidden"},
 		"refused, and ignored": {given(during(webhookHook), webhookRefused, ignoring), "wait", "lb done, ignored run1"},
 		"out of time": {
