@@ -25,6 +25,8 @@ type Manifests struct {
 	Instances *corev1.ConfigMap
 	// ConfigMaps are the others, from which a pool may have files. They are in Skipped too.
 	ConfigMaps []*corev1.ConfigMap
+	// Keys is nil unless there is a key Secret.
+	Keys Keys
 	// Skipped describes each object that is not Casement's.
 	Skipped []string
 	// Faults each name the file, the object and the cause. They may hold any text from the file but a key or an entry's value.
@@ -123,7 +125,7 @@ func (m *Manifests) addObject(h header, data []byte) error {
 		{ours, "WindowsHost", m.addHost},
 		{ours, "WindowsPool", m.addPool},
 		{"v1", "ConfigMap", m.addConfigMap},
-		{"v1", "Secret", checkSecret},
+		{"v1", "Secret", m.addSecret},
 	} {
 		if h.Kind == k.kind && h.APIVersion == k.apiVersion {
 			return k.add(h, data)

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan"
-	"github.com/casement-project/casement/internal/sshkey"
 )
 
 func (m *Manifests) addHost(_ header, data []byte) error {
@@ -102,32 +100,6 @@ func checkValuesAreText(data []byte) error {
 	for _, key := range slices.Sorted(maps.Keys(cm.Data)) {
 		if json.Unmarshal(cm.Data[key], new(string)) != nil {
 			errs = append(errs, fmt.Errorf("entry %q: the value must be text, as in username=Administrator", key))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func checkSecret(h header, data []byte) error {
-	if h.Metadata.Name != v1alpha1.KeySecret {
-		return errNotOurs
-	}
-	var secret corev1.Secret
-	if err := decodeStrictly(data, &secret); err != nil {
-		if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
-			return errors.New("a value under data is not base64: put a key's own text under stringData")
-		}
-		return err
-	}
-	var errs []error
-	for _, name := range []string{v1alpha1.PrivateKeyField, v1alpha1.PreviousKeyField} {
-		key, given := secret.Data[name]
-		if text, ok := secret.StringData[name]; ok {
-			key, given = []byte(text), true
-		}
-		if !given && name == v1alpha1.PrivateKeyField {
-			errs = append(errs, fmt.Errorf("%s is missing", name))
-		} else if _, err := sshkey.ParsePrivate(key); given && err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", name, err))
 		}
 	}
 	return errors.Join(errs...)

@@ -32,6 +32,7 @@ func Validate(spec v1alpha1.PoolSpec) error {
 	errs = append(errs, validateRegistration(spec.NodeRegistration))
 	errs = append(errs, validateStartupTaints(spec))
 	errs = append(errs, validateHostSettings(spec.Host))
+	errs = append(errs, validateSSH(spec.SSH))
 	errs = append(errs, podcheck.Validate(spec.TestPod))
 	errs = append(errs, validateHooks(spec.Hooks))
 	if spec.Proxy != nil {

@@ -38,6 +38,18 @@ func ParsePrivate(data []byte) (ssh.Signer, error) {
 	return nil, reason.KeyInvalid.Errorf("%s", whatItIs(data))
 }
 
+// Fingerprints maps each file to the fingerprint of its private key, or to nothing if it holds no usable one.
+func Fingerprints(files map[string][]byte) map[string]string {
+	all := make(map[string]string, len(files))
+	for name, data := range files {
+		all[name] = ""
+		if signer, err := ParsePrivate(data); err == nil {
+			all[name] = ssh.FingerprintSHA256(signer.PublicKey())
+		}
+	}
+	return all
+}
+
 func parseBlock(block *pem.Block) (ssh.Signer, error) {
 	signer, err := ssh.ParsePrivateKey(pem.EncodeToMemory(block))
 	_, locked := errors.AsType[*ssh.PassphraseMissingError](err)

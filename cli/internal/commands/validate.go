@@ -52,8 +52,12 @@ func readManifests(cmd *cobra.Command, files ...string) (*inventory.Manifests, e
 		all.Instances = cmp.Or(m.Instances, all.Instances)
 		all.Faults, empty = append(all.Faults, m.Faults...), empty && m.Empty()
 		all.ConfigMaps, all.Skipped = append(all.ConfigMaps, m.ConfigMaps...), append(all.Skipped, m.Skipped...)
+		if m.Keys != nil {
+			all.Keys = m.Keys
+		}
 	}
 	all.KeepWhatPoolsName()
+	all.CheckPoolKeys()
 	for _, object := range all.Skipped {
 		fmt.Fprintln(cmd.ErrOrStderr(), text.Line(object, maxFaultLength)+": skipped, since Casement does not read it")
 	}

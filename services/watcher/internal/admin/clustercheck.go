@@ -12,15 +12,10 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/operate"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/internal/podnetwork"
-	"github.com/casement-project/casement/internal/sshkey"
 	"github.com/casement-project/casement/internal/text"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 )
@@ -87,24 +82,6 @@ func (f *findings) checkAPIServer(ctx context.Context, c plan.Cluster) {
 		return
 	}
 	f.add("api-server", ok, "%s answers with a certificate that hosts will trust", c.APIServer)
-}
-
-func (f *findings) checkKey(ctx context.Context, c client.Client, namespace string) error {
-	var secret corev1.Secret
-	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: v1alpha1.KeySecret}, &secret)
-	if apierrors.IsNotFound(err) {
-		// Configurators outside the cluster have a directory of their own.
-		f.add("ssh-key", warning, "there is no Secret %s/%s. Create it, unless the configurators get their key another way.", namespace, v1alpha1.KeySecret)
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if _, err := sshkey.ParsePrivate(secret.Data[v1alpha1.PrivateKeyField]); err != nil {
-		f.add("ssh-key", failed, "%s in Secret %s: %v", v1alpha1.PrivateKeyField, v1alpha1.KeySecret, err)
-	} else {
-		f.add("ssh-key", ok, "Secret %s holds a usable key", v1alpha1.KeySecret)
-	}
-	return nil
 }
 
 // checkPodNetwork checks the mode of each pool, or with no pool the mode that one would get.

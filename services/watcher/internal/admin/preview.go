@@ -119,6 +119,7 @@ func (c *comparison) applyPool(pool *v1alpha1.WindowsPool) *casementv1.PoolChang
 	change := &casementv1.PoolChange{Pool: pool.Name, FromRevision: was.RevisionName(), ToRevision: is.RevisionName(), Fault: is.Fault.Message}
 	if !is.Fault.Found() {
 		change.Diff = plan.Diff(contentsOf(was), contentsOf(is))
+		change.Diff += plan.DiffSSH(was.Pool.Spec.SSH, pool.Spec.SSH)
 		change.Diff += plan.DiffHooks(was.Pool.Spec.Hooks, pool.Spec.Hooks)
 		if change.GetDiff() == "" && equality.Semantic.DeepEqual(policy(was.Pool.Spec), policy(pool.Spec)) {
 			return nil
@@ -179,6 +180,8 @@ func (c *comparison) hold(h *v1alpha1.WindowsHost) string {
 			return "waits: " + target.Hold.Message
 		}
 		return "waits: the pod network is not prepared; see `casement check --cluster`"
+	} else if target != nil {
+		return c.after.lackingKey(h, target.Pool.Spec.SSH)
 	}
 	return ""
 }
@@ -196,7 +199,12 @@ func (c *comparison) effect(was, is *v1alpha1.WindowsHost) (casementv1.Effect, s
 	case wasLeaving:
 		return casementv1.Effect_EFFECT_JOIN, "its removal is called off"
 	case is.Status.Revision != "" && c.obstacle(is) == "":
-		if effect, detail := poolEffect(&is.Status, c.before.targets[was.PoolName()], c.after.targets[is.PoolName()]); effect != 0 {
+		from, to := c.before.targets[was.PoolName()], c.after.targets[is.PoolName()]
+		effect, detail := poolEffect(&is.Status, from, to)
+		if access := c.after.accessChange(is, from, to); access != "" {
+			return cmp.Or(effect, casementv1.Effect_EFFECT_LIVE), strings.TrimPrefix(detail+"; "+access, "; ")
+		}
+		if effect != 0 {
 			return effect, detail
 		}
 	}

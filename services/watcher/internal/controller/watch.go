@@ -30,7 +30,12 @@ func (l *leader) watch(ctx context.Context) error {
 			l.probesDue.Notify()
 		},
 	})
-	pools := cache.Start(ctx, conn, &v1alpha1.WindowsPool{}, cache.Options[*v1alpha1.WindowsPool]{Changed: c.PoolChanged})
+	pools := cache.Start(ctx, conn, &v1alpha1.WindowsPool{}, cache.Options[*v1alpha1.WindowsPool]{
+		Changed: func(before, after *v1alpha1.WindowsPool) {
+			c.PoolChanged(before, after)
+			l.probesDue.Notify()
+		},
+	})
 	nodes := cache.Start(ctx, conn, &corev1.Node{}, cache.Options[*corev1.Node]{Trim: trimNode, Changed: c.NodeChanged})
 	leases := cache.Start(ctx, conn, &coordinationv1.Lease{}, cache.Options[*coordinationv1.Lease]{
 		Namespace: corev1.NamespaceNodeLease, Trim: trimLease, Changed: c.LeaseChanged,

@@ -106,5 +106,5 @@ func bootMayCure(retry *v1alpha1.Retry) bool {
 		return true
 	}
 	lasting := []reason.Code{reason.KeyMissing, reason.KeyInvalid, reason.HostKeyChanged}
-	return retry.Reason.BarsAccess() && !slices.Contains(lasting, retry.Reason)
+	return retry.Reason.BarsAccess() && !retry.Reason.BlamesJumpHost() && !slices.Contains(lasting, retry.Reason)
 }

@@ -54,6 +54,7 @@ func Reach(h *v1alpha1.WindowsHost, pool *v1alpha1.PoolSpec, clusterID string) *
 		a.Request.Target = &casementv1.Identity{HostId: s.HostID, ClusterId: clusterID, SmbiosUuid: s.Facts.SMBIOSUUID}
 		a.RotateKey = true
 	}
+	addAccess(a, h, pool.SSH)
 	return a
 }
 
@@ -79,6 +80,7 @@ func HostAssignment(v *revisions.View, h *v1alpha1.WindowsHost) (*casementv1.Hos
 		return nil, fmt.Errorf("pool %s is missing", h.PoolName())
 	}
 	a := Reach(h, &target.Pool.Spec, v.Cluster.ID)
+	allowKeyMove(a, h)
 	a.LeaveNoTrace = migration.LeavesNoTrace(h)
 	request := a.GetRequest()
 	switch op := h.Status.Operation; {

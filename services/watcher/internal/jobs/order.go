@@ -38,7 +38,8 @@ func priorityOf(s *v1alpha1.HostStatus) casementv1.Priority {
 		return high
 	case s.Retry == nil || s.Task != nil && s.Task.Step == v1alpha1.StepAwaitBoot: // A host that reboots is expected to be silent.
 		return normal
-	case s.Retry.Reason == reason.Unreachable, s.Retry.Reason == reason.ConnectionRefused, s.Retry.Reason == reason.DNSFailure:
+	case s.Retry.Reason == reason.Unreachable, s.Retry.Reason == reason.ConnectionRefused, s.Retry.Reason == reason.DNSFailure,
+		s.Retry.Reason == reason.JumpHostUnreachable:
 		return low
 	}
 	return normal

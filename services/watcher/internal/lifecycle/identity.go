@@ -15,7 +15,7 @@ func (r *runner) forget() {
 	s := r.view.Status
 	*s = v1alpha1.HostStatus{
 		Phase: s.Phase, Since: s.Since, Conditions: s.Conditions, Handled: s.Handled,
-		HostKey: s.HostKey, Trusted: s.Trusted, Sequence: s.Sequence, KeepCordon: s.KeepCordon,
+		HostKey: s.HostKey, Trusted: s.Trusted, Sequence: s.Sequence, KeepCordon: s.KeepCordon, SSHKeys: s.SSHKeys,
 	}
 	r.view.Node = nil
 	r.startTask(steps.Start{Kind: v1alpha1.TaskIdentify})

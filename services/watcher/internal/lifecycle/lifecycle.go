@@ -76,6 +76,7 @@ func Next(in hostview.Input) Decision {
 		}
 	}
 
+	r.recordPoolKey()
 	step := stepOf(v.Status.Task)
 	if !r.decision.Delete && r.decision.Node == nil {
 		r.decision.Node = nodesync.Sync(v, v.Status, nodesync.Intent{Cordon: step.Cordon != nil && step.Cordon(v), Release: step.Release})

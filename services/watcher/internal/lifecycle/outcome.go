@@ -64,6 +64,7 @@ func (r *runner) recordHost(failure reason.Code) bool {
 		return true
 	}
 	r.recordFacts()
+	r.recordLoginKey()
 	seen := int64(min(v.Outcome.GetFacts().GetSequence(), 1<<62))
 	if seen <= s.Sequence {
 		return true

@@ -40,7 +40,7 @@ func trigger(v *hostview.View) steps.Directive {
 	if v.ProbeWanted || s.Trusted || seemsToLackCertificate(v) && v.Succeeded != v1alpha1.VerbProbe {
 		d.Operations = slices.Insert(d.Operations, 0, probe)
 	}
-	if v.CannotConnect() || v.Retrying(v1alpha1.VerbProbe) {
+	if v.CannotConnect() || v.Retrying(v1alpha1.VerbProbe) || v.NeedsKeyMove() {
 		d.Operations = append(d.Operations, probe)
 	}
 	if v.LiveIsStale() && v.Succeeded != "" && len(d.Operations) > 0 && v.Succeeded == d.Operations[0].Verb {

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/sshkey"
@@ -44,8 +45,9 @@ type Prober struct {
 	Stale cache.Signal
 
 	keyVersion string
-	loginKey   string
-	background sync.WaitGroup
+	// fingerprints are those of the key Secret's fields.
+	fingerprints map[string]string
+	background   sync.WaitGroup
 
 	mu    sync.Mutex
 	hosts map[types.UID]*probed
@@ -70,7 +72,9 @@ type probed struct {
 	at         time.Time
 	sequence   int64
 	keyVersion string
-	running    bool
+	// jumpHost is the one that the last probe went through, and nil before the first.
+	jumpHost *v1alpha1.JumpHost
+	running  bool
 }
 
 // SetKey takes the SSH key's Secret, or nil, and returns a version that changes with it.
@@ -78,13 +82,10 @@ func (p *Prober) SetKey(secret *corev1.Secret) string {
 	switch {
 	case secret == nil:
 		p.keyVersion = ""
-		p.loginKey = ""
+		p.fingerprints = nil
 	case secret.ResourceVersion != p.keyVersion:
 		p.keyVersion = secret.ResourceVersion
-		p.loginKey = ""
-		if signer, err := sshkey.ParsePrivate(secret.Data[v1alpha1.PrivateKeyField]); err == nil {
-			p.loginKey = sshkey.PinOf(signer.PublicKey()).Fingerprint()
-		}
+		p.fingerprints = sshkey.Fingerprints(secret.Data)
 	}
 	return p.keyVersion
 }
@@ -104,7 +105,7 @@ func (p *Prober) Start(ctx context.Context, hosts map[string]*v1alpha1.WindowsHo
 		if last.running || target == nil || !settled(&h.Status) {
 			continue
 		}
-		switch due := p.due(h, last); {
+		switch due := p.due(h, target.Pool.Spec.SSH, last); {
 		case !now.Before(due):
 			p.backlog[h.SiteName()] = append(p.backlog[h.SiteName()], dueProbe{due, h, &target.Pool.Spec, view.Cluster.ID, p.keyVersion})
 		case next.IsZero() || due.Before(next):
@@ -153,11 +154,12 @@ func settled(s *v1alpha1.HostStatus) bool {
 	return s.HostID != "" && s.Facts != nil && s.Task == nil && s.Operation == nil && !probedByRetries
 }
 
-func (p *Prober) due(h *v1alpha1.WindowsHost, last *probed) time.Time {
+func (p *Prober) due(h *v1alpha1.WindowsHost, ssh v1alpha1.SSH, last *probed) time.Time {
 	// Other sites have keys of their own.
-	rotating := h.SiteName() == v1alpha1.DefaultSite && p.loginKey != "" && h.Status.Facts.LoginKey != p.loginKey
+	key := p.fingerprints[ssh.KeyField()]
+	rotating := h.SiteName() == v1alpha1.DefaultSite && key != "" && h.Status.Facts.LoginKey != key
 	switch {
-	case last.keyVersion != p.keyVersion:
+	case last.keyVersion != p.keyVersion, last.jumpHost != nil && *last.jumpHost != ptr.Deref(ssh.JumpHost, v1alpha1.JumpHost{}):
 		return last.at
 	case rotating || !h.Status.Facts.Healthy || h.Status.Phase == v1alpha1.PhaseNotReady:
 		return last.at.Add(min(p.Interval, shortInterval))
@@ -177,6 +179,7 @@ func (p *Prober) begin(ctx context.Context, site string) {
 		last := p.hosts[next.host.UID]
 		last.running = true
 		last.keyVersion = next.keyVersion
+		last.jumpHost = new(ptr.Deref(next.pool.SSH.JumpHost, v1alpha1.JumpHost{}))
 		p.background.Go(func() { p.probe(ctx, next.host, jobs.Reach(next.host, next.pool, next.clusterID), last) })
 	}
 }

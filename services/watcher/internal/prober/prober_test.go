@@ -81,6 +81,8 @@ func (r *rig) firstProbes(t *testing.T) int32 {
 func TestWhenAHostIsProbedNext(t *testing.T) {
 	const never = time.Duration(-1)
 	type host = v1alpha1.WindowsHost
+	newKeys := map[string]string{v1alpha1.PrivateKeyField: "new"}
+	ssh := func(r *rig) *v1alpha1.SSH { return &r.view.Pools[v1alpha1.DefaultPool].Pool.Spec.SSH }
 	newKey := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "2"}}
 	for name, c := range map[string]struct {
 		edit func(*rig, *host)
@@ -90,8 +92,10 @@ func TestWhenAHostIsProbedNext(t *testing.T) {
 		"unhealthy":          {func(_ *rig, h *host) { h.Status.Facts.Healthy = false }, shortInterval},
 		"not Ready":          {func(_ *rig, h *host) { h.Status.Phase = v1alpha1.PhaseNotReady }, shortInterval},
 		"the key is new":     {func(r *rig, _ *host) { r.SetKey(newKey) }, 0},
-		"it has an old key":  {func(r *rig, _ *host) { r.loginKey = "new" }, shortInterval},
-		"another site's key": {func(r *rig, h *host) { r.loginKey, h.Spec.Site = "new", "east" }, interval},
+		"it has an old key":  {func(r *rig, _ *host) { r.fingerprints = newKeys }, shortInterval},
+		"another site's key": {func(r *rig, h *host) { r.fingerprints, h.Spec.Site = newKeys, "east" }, interval},
+		"its pool's own key": {func(r *rig, _ *host) { r.fingerprints, ssh(r).Key = newKeys, "own.pem" }, interval},
+		"a new jump host":    {func(r *rig, _ *host) { ssh(r).JumpHost = &v1alpha1.JumpHost{Address: "jump"} }, 0},
 		"not accepted":       {func(_ *rig, h *host) { h.Status.HostID = "" }, never},
 		"in a task":          {func(_ *rig, h *host) { h.Status.Task = &v1alpha1.Task{} }, never},
 		"in an operation":    {func(_ *rig, h *host) { h.Status.Operation = &v1alpha1.Operation{} }, never},

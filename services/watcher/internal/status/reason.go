@@ -97,7 +97,7 @@ func lastFailure(v *hostview.View) reason.Finding {
 	if retry == nil || retry.Reason == "" || retry.Reason.Class() == reason.Waiting {
 		return reason.Finding{}
 	}
-	if v.MayBeBooting() && retry.Reason != reason.HostKeyChanged && !v.LacksKey() {
+	if v.MayBeBooting() && retry.Reason != reason.HostKeyChanged && !v.LacksAccess() {
 		return reason.Finding{}
 	}
 	found := reason.Finding{Code: retry.Reason, Message: retry.Message}

@@ -72,14 +72,14 @@ func activate(v *hostview.View) Result {
 	return r
 }
 
-// activationHasFailed counts only the host's own failures: time spent waiting for a worker or the SSH key is no fault of the revision.
+// activationHasFailed counts only the host's own failures: time spent waiting for a worker, key or jump host is no fault of the revision.
 func activationHasFailed(v *hostview.View) bool {
 	code := v.Failed.Code
 	lasting := code == reason.ServiceFailed || code == reason.NotStaged || code == reason.HostSettingFailed
 	if lasting && v.Status.Retry.Attempts >= maxActivations {
 		return true
 	}
-	return v.Failed.Found() && code.Class() != reason.Waiting && v.Overdue() && !v.LacksKey()
+	return v.Failed.Found() && code.Class() != reason.Waiting && v.Overdue() && !v.LacksAccess()
 }
 
 func activateNewHost(v *hostview.View) Result {

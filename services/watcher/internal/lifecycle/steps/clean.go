@@ -20,7 +20,9 @@ func clean(v *hostview.View) Result {
 	}
 	r := run(v, v1alpha1.VerbRemove)
 	// Deleting the pod network may cut the connection once.
-	if retry := v.Status.Retry; v.CannotConnect() && (retry.Reason != reason.ConnectionLost || retry.Attempts > 1) {
+	// A jump host's failure shows as itself, since it is no reason to abandon the host.
+	retry := v.Status.Retry
+	if v.CannotConnect() && !retry.Reason.BlamesJumpHost() && (retry.Reason != reason.ConnectionLost || retry.Attempts > 1) {
 		r.Finding = reason.RemovalBlocked.Findingf("the host cannot be cleaned (%s): %s", retry.Reason, retry.Message)
 	}
 	return onDrainedNode(v, r)

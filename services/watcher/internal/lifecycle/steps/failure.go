@@ -33,7 +33,7 @@ func RecordFailure(v *hostview.View, s *v1alpha1.HostStatus, cause reason.Findin
 
 // failIfOverdue turns a wait for health into a failure once the task has run out of time.
 func failIfOverdue(v *hostview.View, waiting Result) Result {
-	if !v.Overdue() || v.LacksKey() {
+	if !v.Overdue() || v.LacksAccess() {
 		return waiting
 	}
 	return waiting.failing(whyUnhealthy(v))

@@ -7,8 +7,10 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1/reason"
 )
 
-func TestAMissingOrInvalidKeyFailsNoRevisionAndNoReboot(t *testing.T) {
-	for _, code := range []reason.Code{reason.KeyMissing, reason.KeyInvalid} {
+func TestAnUnusableKeyOrJumpHostFailsNoRevisionAndNoReboot(t *testing.T) {
+	for _, code := range []reason.Code{
+		reason.KeyMissing, reason.KeyInvalid, reason.JumpHostUnreachable, reason.JumpHostRefused, reason.JumpHostKeyChanged,
+	} {
 		probeFailed := failed(v1alpha1.VerbProbe, code, 9)
 		check(t, Activate, table{"activating": {given(overdue, failed(v1alpha1.VerbActivate, code, 9)), "run Activate"}})
 		check(t, Verify, table{"verifying": {given(overdue, unhealthy, probeFailed), "run Probe"}})

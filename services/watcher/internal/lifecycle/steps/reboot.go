@@ -74,9 +74,9 @@ func countTimeout(v *hostview.View, r Result) Result {
 	return r.recording(func(s *v1alpha1.HostStatus) { RecordFailure(v, s, r.Finding) })
 }
 
-// rebootTimeout finds nothing while there is no key to ask the host with.
+// rebootTimeout finds nothing while there is no key or jump host to ask the host with.
 func rebootTimeout(v *hostview.View) reason.Finding {
-	if v.LacksKey() {
+	if v.LacksAccess() {
 		return reason.Finding{}
 	}
 	f := reason.RebootTimeout.Findingf("%s has not come back within %s of its reboot", v.Host.Spec.Address, v.Spec.RebootTimeout())

@@ -71,6 +71,7 @@ func TestNoMachineIsReplacedWhileItsKeyMayStillBeThere(t *testing.T) {
 		"current":    {fingerprint: "old"},
 		"previous":   {fingerprint: "new", previous: "old"},
 		"unreadable": {fingerprint: "new", previousUnreadable: true},
+		"a pool's":   {fingerprint: "new", all: map[string]string{"dmz.pem": "old"}},
 	} {
 		w := lockedOutSet("100%")
 		w.keys = k

@@ -50,7 +50,8 @@ func (w *world) lockedOut(h *v1alpha1.WindowsHost) bool {
 // keyIsGone reports whether the key Secret lacks the key that the host was last known to accept.
 func (w *world) keyIsGone(h *v1alpha1.WindowsHost) bool {
 	has := cmp.Or(ptr.Deref(h.Status.Facts, v1alpha1.Facts{}).LoginKey, h.Annotations[v1alpha1.AnnotationMachineKey])
-	return has != "" && has != w.keys.fingerprint && has != w.keys.previous && !w.keys.previousUnreadable
+	return has != "" && has != w.keys.fingerprint && has != w.keys.previous && !w.keys.previousUnreadable &&
+		!w.keys.mayHold(has, h.Status.SSHKeys)
 }
 
 // obstacle is empty if the Machine may be deleted now.

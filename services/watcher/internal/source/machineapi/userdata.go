@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -29,6 +30,19 @@ type keys struct {
 	fingerprint, previous string
 	// previousUnreadable may be the very key that a Machine needs, badly pasted.
 	previousUnreadable bool
+	// all has the fingerprint of every field, pools' own keys included.
+	all map[string]string
+}
+
+// mayHold reports whether a field has this key, or one of the host's own fields has a key that cannot be read.
+func (k *keys) mayHold(fingerprint string, fields []string) bool {
+	for field, found := range k.all {
+		isOwn := func(own string) bool { return field == own || field == v1alpha1.PreviousKey(own) }
+		if found == fingerprint || found == "" && slices.ContainsFunc(fields, isOwn) {
+			return true
+		}
+	}
+	return false
 }
 
 func (k *keys) read(secret *corev1.Secret) {
@@ -39,7 +53,7 @@ func (k *keys) read(secret *corev1.Secret) {
 	if k.version == secret.ResourceVersion {
 		return
 	}
-	*k = keys{version: secret.ResourceVersion}
+	*k = keys{version: secret.ResourceVersion, all: sshkey.Fingerprints(secret.Data)}
 	if signer, err := sshkey.ParsePrivate(secret.Data[v1alpha1.PrivateKeyField]); err == nil {
 		k.current, k.fingerprint = signer.PublicKey(), ssh.FingerprintSHA256(signer.PublicKey())
 	}
