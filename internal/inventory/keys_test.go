@@ -12,7 +12,8 @@ func TestAPoolsSSHSettingsAreChecked(t *testing.T) {
 		return poolHead + fmt.Sprintf("spec: {ssh: {jumpHost: {address: %q, user: %q, hostKey: %q}}}", address, user, hostKey)
 	}
 	withSecret := func(fields string) string {
-		return poolHead + "spec: {ssh: {key: dmz.pem}}\n---\n" + secretHead + fmt.Sprintf("stringData: {private-key.pem: %q%s}", privateKey, fields)
+		secret := secretHead + fmt.Sprintf("stringData: {private-key.pem: %q%s}", privateKey, fields)
+		return poolHead + "spec: {ssh: {key: dmz.pem}}\n---\n" + secret
 	}
 	dmz := fmt.Sprintf(", dmz.pem: %q", privateKey)
 	for _, c := range []struct{ text, want string }{

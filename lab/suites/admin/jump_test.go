@@ -52,7 +52,9 @@ func TestAPoolWithItsOwnKeyBehindAJumpHost(t *testing.T) {
 	joined := r.WindowsHost(h).Status
 	r.casement("logs", h.Name, "kubelet").succeeds(`\S`)
 
-	r.Must(r.EditKeys(r.Ctx, func(fields map[string][]byte) { fields["dmz.pem"], fields["previous-dmz.pem"] = second.Private, first.Private }))
+	r.Must(r.EditKeys(r.Ctx, func(fields map[string][]byte) {
+		fields["dmz.pem"], fields["previous-dmz.pem"] = second.Private, first.Private
+	}))
 	awaitKey(second, "dmz.pem")
 
 	r.SetPool(func(p *v1alpha1.PoolSpec) { p.SSH.JumpHost.HostKey = ssh.FingerprintSHA256(first.Public) })

@@ -72,7 +72,9 @@ func TestAHostIsStagedAndItsKeyRotatedThroughAJumpHost(t *testing.T) {
 
 func TestAJumpHostsFaultsAreItsOwn(t *testing.T) {
 	type job = casementv1.HostAssignment
-	setting := func(edit func(*jumphost.Settings)) func(*jumpHost, *job) { return func(j *jumpHost, _ *job) { j.Change(edit) } }
+	setting := func(edit func(*jumphost.Settings)) func(*jumpHost, *job) {
+		return func(j *jumpHost, _ *job) { j.Change(edit) }
+	}
 	state := func(s link.State) func(*jumpHost, *job) { return func(j *jumpHost, _ *job) { check(j.link.Set(s)) } }
 	for saying, c := range map[string]struct {
 		strike func(*jumpHost, *job)
