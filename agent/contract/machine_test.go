@@ -85,6 +85,13 @@ func (a actor) play(ctx context.Context) int {
 		err = a.serveCRI(pipe)
 	case "start":
 		_, _, err = a.Processes.Start(host.Command{Args: rest})
+	case "tree":
+		go func() { _, _ = a.Processes.RunTree(ctx, host.Command{Args: rest}) }()
+	case "leave":
+		if a.startShim(rest[0]) != nil {
+			return 1
+		}
+		return 0
 	case "shim":
 		err = a.startShim(rest[0])
 	default:

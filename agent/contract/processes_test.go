@@ -23,6 +23,22 @@ func TestABinaryGetsItsArgumentsAndGivesItsOutputAndExitCode(t *testing.T) {
 	}
 }
 
+func TestATreeGivesItsOutputAndExitCodeOrEndsWithItsContext(t *testing.T) {
+	m := onMachine(t)
+	binary := m.install("program.exe")
+	var output transcript
+	echo := host.Command{Args: []string{binary, "echo", "3010"}, Env: []string{"CONTRACT=a"}, Output: &output}
+	code, err := m.Processes.RunTree(t.Context(), echo)
+	if m.must(err); code != 3010 || output.String() != "[] a" {
+		t.Errorf("exit code %d with %s", code, output.String())
+	}
+	brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err = m.Processes.RunTree(brief, host.Command{Args: []string{binary, "idle"}})
+	m.wantError("a binary that idles", err, context.DeadlineExceeded)
+	m.eventually("it to leave the list", func() bool { return len(m.running(binary)) == 0 })
+}
+
 func TestWhatIsNoBinaryDoesNotStart(t *testing.T) {
 	m := onMachine(t)
 	_, _, err := m.Processes.Start(host.Command{Args: []string{scratch + `\none.exe`, "idle"}})

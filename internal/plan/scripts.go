@@ -125,7 +125,7 @@ func validateScripts(scripts []v1alpha1.HostScript) error {
 		total += len(script.Script)
 	}
 	if total > maxScriptBytes {
-		errs = append(errs, fmt.Errorf("spec.host.scripts hold %d bytes, and the limit is %d KiB: put a long script in spec.host.files and call it",
+		errs = append(errs, fmt.Errorf("spec.host.scripts hold %d bytes, and the limit is %d KiB: call a long script from spec.host.files",
 			total, maxScriptBytes>>10))
 	}
 	return errors.Join(errs...)

@@ -129,7 +129,8 @@ func newLogs(g *globals) *cobra.Command {
 		Use:   "logs HOST SERVICE",
 		Short: "Fetch the end of a service's log from a host",
 		Long: `Fetch the end of a service's log from a host, over SSH, so the node may be down.
-SERVICE is kubelet, containerd, casement-agent or another that Casement runs.`,
+SERVICE is kubelet, containerd, casement-agent or another that Casement runs,
+or script-NAME for the output of one of the pool's scripts.`,
 		Args: takes(2, 2),
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 			if len(args) == 1 {

@@ -46,6 +46,7 @@ type machine struct {
 	certificate time.Time
 	started     time.Time
 	registered  bool
+	scriptRuns  []scriptRun
 
 	// credential is the kubelet's certificate and key, on a machine that WMCO configured.
 	credential []byte
@@ -196,6 +197,7 @@ func (w *world) configure(verb v1alpha1.Verb, a *casementv1.HostAssignment) *cas
 		o.Facts.ClientCertificateExpires = timestamppb.New(m.certificate)
 	}
 	m.reportDamage(o.GetFacts())
+	m.playScripts(w, a.GetRequest().GetScript(), o)
 	return o
 }
 
