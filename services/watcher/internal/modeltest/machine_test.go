@@ -32,6 +32,9 @@ type machine struct {
 	// pendingReboots is how many more boots Windows Update wants, and featureReboots the Containers feature.
 	pendingReboots, featureReboots int
 
+	// authorized lists the fields of the key Secret whose keys it accepts.
+	authorized []string
+
 	// chokesOn names a release that crashes on this machine only.
 	chokesOn string
 	// podsFail keeps new pods from starting.
@@ -74,6 +77,7 @@ func newKey(seed string) string {
 func (w *world) addMachine(name string) *machine {
 	m := &machine{name: name, ip: fmt.Sprintf("192.0.2.%d", len(w.machines)+1), uuid: w.id(), bootTakes: time.Minute}
 	m.key = newKey(m.uuid)
+	m.authorized = []string{v1alpha1.PrivateKeyField}
 	w.machines = append(w.machines, m)
 	w.dns[m.ip] = m
 	if w.dns[m.dnsName()] == nil {
@@ -182,6 +186,8 @@ func (w *world) configure(verb v1alpha1.Verb, a *casementv1.HostAssignment) *cas
 		return &casementv1.Outcome{Failure: failure(reason.Unreachable)}
 	case a.GetHostKey() != "" && a.GetHostKey() != m.key && a.GetHostKey() != nodes.Fingerprint(m.key):
 		return &casementv1.Outcome{Failure: failure(reason.HostKeyChanged), HostKey: m.key}
+	case m.loginField(a) == "":
+		return &casementv1.Outcome{Failure: failure(reason.KeyRefused), HostKey: m.key}
 	}
 	o := &casementv1.Outcome{HostKey: m.key, DialedAddress: m.ip, Failure: m.serve(w, verb, a.GetRequest()), RebootRequired: m.featureReboots > 0}
 	o.Facts = &casementv1.Facts{
@@ -197,6 +203,7 @@ func (w *world) configure(verb v1alpha1.Verb, a *casementv1.HostAssignment) *cas
 		o.Facts.ClientCertificateExpires = timestamppb.New(m.certificate)
 	}
 	m.reportDamage(o.GetFacts())
+	m.rotateKey(w, verb, a, o)
 	m.playScripts(w, a.GetRequest().GetScript(), o)
 	return o
 }
