@@ -216,3 +216,21 @@ func TestAScriptBringsTheResidentAgentUpToDateAndLeavesWithTheHost(t *testing.T)
 		equal(r, "the host", r.snapshot(), before)
 	})
 }
+
+// A later release that misread this form would run every installer again.
+func TestTheStoredRecordOfScriptsIsRead(t *testing.T) {
+	onRig(t, func(r *rig) {
+		r.join()
+		r.write(state.Scripts+`\runs.json`, `{
+			"last": {"script-a": {"id": "1", "ended": true, "failure": "exited with code 2"}},
+			"succeeded": {"script-a/`+digest("exit 0")+`": "", "script-a/`+digest("exit 3010")+`": "1"}
+		}`)
+		r.wantReports(scriptRun("1", "exit 2"), "FAILED exited with code 2")
+		r.wantReports(scriptRun("2", "exit 0"), "SUCCEEDED")
+		r.wantReports(scriptRun("2", "exit 3010"), "NEEDS_REBOOT")
+
+		r.write(state.Scripts+`\runs.json`, `{"last":`)
+		damaged := r.fails("script", &pb.AgentRequest{Script: scriptRun("2", "exit 0")}, reason.AgentFailed)
+		r.wantIn(damaged.GetFailure().GetMessage(), "runs.json is damaged")
+	})
+}

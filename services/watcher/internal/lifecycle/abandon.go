@@ -81,7 +81,9 @@ func abandonRestore(v *hostview.View) (steps.Directive, bool) {
 			s.Failure = nil
 		}
 	}
-	return d, v.At(v1alpha1.StepVerify) && !facts.Healthy && dueDisruption(v) == v1alpha1.TaskUpgrade
+	script := v.Status.Task.Script
+	atFault := v.At(v1alpha1.StepVerify) && !facts.Healthy || script != nil && script.Phase == v1alpha1.ScriptFailed
+	return d, atFault && dueDisruption(v) == v1alpha1.TaskUpgrade
 }
 
 // withdrawn reports whether an upgrade is to a revision that the pool has given up, and is not worth finishing:

@@ -177,3 +177,15 @@ func TestScriptsAreNotSkippedWhenTheStatusIsLostAmongThem(t *testing.T) {
 	w.settle()
 	w.ranScripts(m, "first", "second")
 }
+
+func TestACorrectedScriptCuresAHostWhoseStatusWasLostBeforeItFailed(t *testing.T) {
+	w := joined(t, 1)
+	m := w.machines[0]
+	w.setScripts("fail")
+	w.awaitScript(m)
+	w.restore()
+	w.await(m.dnsName(), reason.ScriptFailed)
+	w.setScripts("right")
+	w.settle()
+	w.ranScripts(m, "fail", "fail", "right")
+}
