@@ -17,6 +17,7 @@ type Host struct {
 	Processes Processes
 	System    System
 	Runtime   Runtime
+	Images    Images
 	// Firewall holds rules that allow inbound traffic.
 	Firewall Firewall
 	// Exclusions holds the paths that Defender does not scan.

@@ -53,6 +53,8 @@ type Settings struct {
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 	// CutConnections, if set, is called when the adapter moves to or from a virtual switch.
 	CutConnections func()
+	// Registries answers a pull. When nil, every image exists and is empty; nothing is ever dialled.
+	Registries func(name string, login host.Login) (RemoteImage, error)
 	// HNSError fails every question to HNS.
 	HNSError error
 }
@@ -87,6 +89,7 @@ type Machine struct {
 	changes   int
 	cutAt     int
 	networking
+	imageStore
 }
 
 // New makes a machine that is switched off: Server 2022, with a random SMBIOS UUID.
@@ -103,6 +106,7 @@ func New(config Config) (*Machine, error) {
 		registry:  RegistryKeys{"software": {}, "system": {}},
 		lists:     map[List]map[string]uint32{FirewallRules: {}, Exclusions: {}, Roots: {}, Routes: {}, Variables: {}},
 	}
+	m.imageStore = newImageStore()
 	m.settings = Settings{FreeBytes: 100 << 30, Info: host.Info{
 		Hostname: "WIN-SIM", SMBIOSUUID: randomUUID(), Build: 20348, Patch: 2762, Architecture: "amd64", Administrator: true,
 	}}

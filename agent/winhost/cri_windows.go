@@ -15,8 +15,12 @@ import (
 
 type cri struct{}
 
-// withRuntime takes a pipe as \\.\pipe\name or npipe://./pipe/name.
 func withRuntime(pipe string, use func(runtimev1.RuntimeServiceClient) error) error {
+	return withConn(pipe, func(conn *grpc.ClientConn) error { return use(runtimev1.NewRuntimeServiceClient(conn)) })
+}
+
+// withConn takes a pipe as \\.\pipe\name or npipe://./pipe/name.
+func withConn(pipe string, use func(*grpc.ClientConn) error) error {
 	path := `\\` + strings.TrimLeft(strings.ReplaceAll(strings.TrimPrefix(pipe, "npipe:"), "/", `\`), `\`)
 	conn, err := grpc.NewClient("passthrough:///runtime", grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return winio.DialPipeContext(ctx, path) }))
@@ -24,7 +28,7 @@ func withRuntime(pipe string, use func(runtimev1.RuntimeServiceClient) error) er
 		return err
 	}
 	defer conn.Close()
-	return use(runtimev1.NewRuntimeServiceClient(conn))
+	return use(conn)
 }
 
 func (cri) Ping(ctx context.Context, pipe string) error {

@@ -73,6 +73,7 @@ func (c Contents) pages() map[string]page {
 	pages := map[string]page{}
 	addStartupTaintsPage(pages, c.StartupTaints)
 	if c.Live != nil {
+		c.Live.Images.addPage(pages)
 		if addresses := c.Live.ClusterAddresses; len(addresses) > 0 {
 			pages["firewall "+exporterRule] = newPage(lines("from", addresses...))
 		}

@@ -32,6 +32,7 @@ type Live struct {
 	Components   []Component  `json:"components,omitempty"`
 	// Upcoming names the other files and values, so that one which stops being live is not taken away before its rollout.
 	Upcoming HostSettings `json:"upcoming,omitzero"`
+	Images   Images       `json:"images,omitzero"`
 
 	contents FileContents
 	hash     string
@@ -110,7 +111,8 @@ func (l *Live) addRoots(spec v1alpha1.PoolSpec, cluster Cluster) error {
 }
 
 func (l *Live) size() int {
-	size := len(l.TokenLogins) + l.contents.size() + proto.Size(l.HostSettings.render(nil)) + proto.Size(l.Upcoming.render(nil))
+	size := l.Images.size()
+	size += len(l.TokenLogins) + l.contents.size() + proto.Size(l.HostSettings.render(nil)) + proto.Size(l.Upcoming.render(nil))
 	for _, f := range l.Files {
 		size += len(f.Path) + len(f.Content)
 	}

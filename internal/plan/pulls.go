@@ -27,15 +27,17 @@ type pulls struct {
 	secretUsed bool
 }
 
-// addPulls gives containerd its mirrors and logins.
+// addPulls gives containerd its mirrors and logins, and the agent its images.
 func (l *Live) addPulls(spec v1alpha1.PoolSpec, cluster Cluster, poolAuth []byte) error {
 	own, ownErr := readKeyring(poolAuth)
 	shared, sharedErr := readKeyring(cluster.RegistryAuth)
 	registries, err := mergeRegistries(spec, cluster.Registries)
-	if err := errors.Join(ownErr, sharedErr, err); err != nil {
+	images, imagesErr := resolveImages(spec, own)
+	if err := errors.Join(ownErr, sharedErr, err, imagesErr); err != nil {
 		return err
 	}
-	p := &pulls{keyrings: [2]keyring{own, shared}, secret: spec.RegistryAuthSecret}
+	l.Images = images
+	p := &pulls{keyrings: [2]keyring{own, shared}, secret: spec.RegistryAuthSecret, secretUsed: images.firstPrivate() != ""}
 	pauseHost, pausePath := pauseRepository(spec, cluster)
 	registries.add(pauseHost)
 	registries.forbidDomains(spec.MirrorSourcePolicies)

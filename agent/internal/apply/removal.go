@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/casement-project/casement/agent/internal/images"
 	"github.com/casement-project/casement/agent/internal/local"
 	"github.com/casement-project/casement/agent/internal/state"
 	"github.com/casement-project/casement/agent/internal/supervise"
@@ -57,6 +58,9 @@ func (a *Applier) StopAll(ctx context.Context) error {
 		// A runtime that is broken for good must not block the removal. Its shims are killed instead.
 		if err := a.removeSandboxes(ctx, runtime); err != nil {
 			a.Log.Warn("could not end leftover pods through "+runtime.GetName(), "error", err)
+		}
+		if err := images.ReleaseAll(ctx, a.Machine, runtime.GetCriPipe()); err != nil {
+			a.Log.Warn("could not unpin the pool's images, or delete its private ones", "error", err)
 		}
 		if err := a.supervisor.Stop(ctx, runtime.GetName()); err != nil {
 			return err
@@ -125,6 +129,9 @@ func (a *Applier) deleteFiles(context.Context) error {
 // RemoveHome deletes the state and the agent's own directory.
 func (a *Applier) RemoveHome(context.Context) error {
 	if planted, err := state.Planted(a.Disk); planted || err != nil {
+		return err
+	}
+	if err := a.Disk.RemoveWritten(state.ImagesPath); err != nil {
 		return err
 	}
 	if err := a.Disk.RemoveWritten(state.Path); err != nil {

@@ -42,6 +42,16 @@ func FindService(plan *casementv1.Plan, name string) *casementv1.Service {
 	return nil
 }
 
+// RuntimePipe is where the plan's container runtime answers, or "".
+func RuntimePipe(plan *casementv1.Plan) string {
+	for _, service := range plan.GetServices() {
+		if pipe := service.GetCriPipe(); pipe != "" {
+			return pipe
+		}
+	}
+	return ""
+}
+
 // FindComponent returns nil if no component has that directory.
 func FindComponent(components []*state.Component, dir string) *state.Component {
 	for _, component := range components {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/casement-project/casement/agent/host"
 	"github.com/casement-project/casement/agent/internal/apply"
+	"github.com/casement-project/casement/agent/internal/images"
 	"github.com/casement-project/casement/agent/internal/local"
 	"github.com/casement-project/casement/agent/internal/network"
 	"github.com/casement-project/casement/agent/internal/network/modes"
@@ -42,6 +43,7 @@ type resident struct {
 	network    *network.Reconciler
 	migration  *wmco.Migration
 	reconciler *reconcile.Reconciler
+	puller     *images.Puller
 
 	// changes says in words what this pass altered.
 	changes []string
@@ -56,6 +58,8 @@ func Run(ctx context.Context, m *local.Machine) error {
 	r.starter = r.supervisor.NewStarter(r.network)
 	r.migration = wmco.New(m, r.network)
 	r.reconciler = reconcile.New(m, r.network, r.migration)
+	r.puller = images.NewPuller(m)
+	defer r.puller.Stop()
 	m.OnChange = func(change string) { r.changes = append(r.changes, change) }
 	r.Log.Info("the resident agent has started", "version", version.String())
 	var script sync.WaitGroup
@@ -78,6 +82,7 @@ func (r *resident) pass(ctx context.Context) time.Duration {
 	if err == nil {
 		defer unlock()
 		settled, err = r.reconcile(ctx)
+		r.followImages(ctx)
 	}
 	if err == nil {
 		r.lastError = ""
@@ -156,6 +161,7 @@ func (r *resident) recordRepairs() error {
 func (r *resident) sleep(ctx context.Context, rest time.Duration) {
 	resting, wake := context.WithTimeout(ctx, rest)
 	defer wake()
+	r.wakeForNewImages(resting, wake)
 	for _, service := range r.State.Active().GetServices() {
 		if status, err := r.Services.Status(service.GetName()); err == nil && status.PID != 0 {
 			go func() {

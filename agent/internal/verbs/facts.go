@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/casement-project/casement/agent/internal/apply"
+	"github.com/casement-project/casement/agent/internal/images"
 	"github.com/casement-project/casement/agent/internal/local"
 	"github.com/casement-project/casement/agent/internal/scripts"
 	"github.com/casement-project/casement/agent/internal/state"
@@ -36,6 +37,7 @@ func (c *call) facts(ctx context.Context) *casementv1.Facts {
 	facts.StateLost = c.stateLost || c.State != nil && c.State.Rebuilt
 	if plan := c.State.Active(); plan != nil {
 		facts.MissingFiles, facts.FullDrive = c.missingFiles(plan), c.fullDrive(plan)
+		facts.Images = images.Facts(c.Disk, plan)
 		facts.PendingScripts = scripts.Pending(c.Machine, plan)
 	}
 	facts.Migration = c.migration.Phase()

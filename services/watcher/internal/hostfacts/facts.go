@@ -51,6 +51,7 @@ func From(o *casementv1.Outcome) *v1alpha1.Facts {
 		HealthMessage:  text.Line(from.GetHealthMessage(), maxMessage),
 		StateLost:      from.GetStateLost(),
 		FullDrive:      word(from.GetFullDrive()),
+		Images:         imagesFrom(from.GetImages()),
 		PlatformName:   word(from.GetChecks().GetNodeName()),
 		RepairCount:    int64(min(from.GetRepairCount(), 1<<62)),
 	}

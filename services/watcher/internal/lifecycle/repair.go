@@ -62,7 +62,7 @@ func repairInTask(v *hostview.View) []steps.Operation {
 		return repair(v, v.Pool.RevisionName())
 	}
 	// Before these steps, the task activates the host itself, and only when the node is ready for that.
-	activated := v.At(v1alpha1.StepScripts) || v.At(v1alpha1.StepVerify) || v.At(v1alpha1.StepTestPod)
+	activated := v.At(v1alpha1.StepScripts) || v.At(v1alpha1.StepVerify) || v.At(v1alpha1.StepImages) || v.At(v1alpha1.StepTestPod)
 	return slices.DeleteFunc(repair(v, cmp.Or(s.Task.Revision, s.Revision)), func(op steps.Operation) bool {
 		return op.Verb == v1alpha1.VerbActivate && !activated
 	})

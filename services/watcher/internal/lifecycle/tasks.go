@@ -31,6 +31,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 		steps.ScriptsOfNewHost,
 		steps.VerifyNewHost,
 		steps.CheckSkew,
+		steps.Images,
 		steps.TestPod,
 		steps.BeforeRelease,
 		steps.ReleaseNewHost,
@@ -38,7 +39,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 	v1alpha1.TaskUpgrade: {phase: v1alpha1.PhaseUpgrading, onFailure: v1alpha1.TaskRollback, steps: slices.Concat(
 		once(steps.Probe, steps.BeforeDrain, steps.Drain, steps.Features, steps.RebootIfNeeded, steps.AwaitBoot, steps.Activate, steps.Scripts),
 		stayHealthy,
-		once(steps.CheckSkew, steps.TestPod, steps.BeforeRelease, steps.Release),
+		once(steps.CheckSkew, steps.Images, steps.TestPod, steps.BeforeRelease, steps.Release),
 	)},
 	v1alpha1.TaskRollback: {phase: v1alpha1.PhaseRollingBack, steps: slices.Concat(
 		once(steps.Activate),
@@ -70,7 +71,7 @@ var tasks = map[v1alpha1.TaskKind]task{
 var stayHealthy = repeating(steps.Verify, steps.Soak, steps.Recheck)
 
 // backInService ends every disruption that brings no new revision.
-var backInService = slices.Concat(stayHealthy, once(steps.TestPod, steps.BeforeRelease, steps.Release))
+var backInService = slices.Concat(stayHealthy, once(steps.Images, steps.TestPod, steps.BeforeRelease, steps.Release))
 
 // entry is a step in a task's list.
 type entry struct {

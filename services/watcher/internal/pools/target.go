@@ -117,7 +117,7 @@ func (t *Target) resolve(in Inputs) error {
 	if err != nil {
 		return err
 	}
-	if err := inputs.SetProxyLogin(secrets.proxy); err != nil {
+	if err := errors.Join(inputs.SetProxyLogin(secrets.proxy), inputs.ProtectPrivateImages(live)); err != nil {
 		return err
 	}
 	inputs.SetHostSettings(spec.Host, secrets.live.Files)

@@ -26,8 +26,10 @@ const (
 	// queuedPerSite is how many probes may wait for a worker, and so be ahead of other work. The workers limit how many run.
 	queuedPerSite = 8
 	probeTimeout  = 2 * time.Minute
-	// shortInterval is for a host that is unwell, or whose key is being rotated.
+	// shortInterval is for a host that is unwell, pulls an image, or whose key is being rotated.
 	shortInterval = 15 * time.Second
+	// failedPullInterval is for one that tries a pull again now and then.
+	failedPullInterval = time.Minute
 )
 
 // Runner runs a probe as an ad-hoc job. Before it returns, it calls claimed if a worker has taken the job.
@@ -161,8 +163,10 @@ func (p *Prober) due(h *v1alpha1.WindowsHost, ssh v1alpha1.SSH, last *probed) ti
 	switch {
 	case last.keyVersion != p.keyVersion, last.jumpHost != nil && *last.jumpHost != ptr.Deref(ssh.JumpHost, v1alpha1.JumpHost{}):
 		return last.at
-	case rotating || !h.Status.Facts.Healthy || h.Status.Phase == v1alpha1.PhaseNotReady:
+	case rotating || !h.Status.Facts.Healthy || h.Status.Phase == v1alpha1.PhaseNotReady || h.Status.Facts.Images.Busy():
 		return last.at.Add(min(p.Interval, shortInterval))
+	case !h.Status.Facts.Images.Complete():
+		return last.at.Add(min(p.Interval, failedPullInterval))
 	}
 	return last.at.Add(p.Interval)
 }
