@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -38,10 +39,26 @@ func validateHooks(hooks v1alpha1.Hooks) error {
 
 // ValidateHook reports what the CRD cannot of one hook.
 func ValidateHook(hook v1alpha1.Hook) error {
-	if hook.Webhook != nil {
+	switch {
+	case hook.Timeout != nil && hook.Timeout.Or(0) < time.Second:
+		return errors.New("timeout must be at least 1s")
+	case hook.Webhook != nil:
 		return validateWebhook(*hook.Webhook)
+	case hook.Approval != nil:
+		return nil
+	case hook.Limit() > maxScriptTimeout:
+		return errors.New("a script's timeout must be at most 24h")
+	case strings.TrimSpace(string(HookScript(hook))) == "":
+		return errors.New("script is blank")
+	case strings.ContainsRune(hook.Script, 0):
+		return errors.New("script has NUL characters, as when a UTF-16 file is read as UTF-8")
 	}
 	return ValidateScriptEnv("env", hook.Env)
+}
+
+// HookScript is the text as a host gets it.
+func HookScript(hook v1alpha1.Hook) []byte {
+	return scriptText(v1alpha1.HostScript{Script: hook.Script})
 }
 
 func validateWebhook(webhook v1alpha1.Webhook) error {

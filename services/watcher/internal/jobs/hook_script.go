@@ -2,9 +2,9 @@ package jobs
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/casement-project/casement/api/v1alpha1"
+	"github.com/casement-project/casement/internal/plan"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/pools"
 )
@@ -16,7 +16,7 @@ func hookScriptRequest(s *v1alpha1.HostStatus, target *pools.Target) (*casementv
 		return nil, fmt.Errorf("hook %s has been changed, or cannot be run now", run.Name)
 	}
 	return &casementv1.ScriptRequest{
-		Name: "hook-" + hook.Name, RunId: run.ID, Text: []byte(hook.Script), Env: hook.Variables,
-		TimeoutSeconds: uint32(min(math.Ceil(hook.Limit().Seconds()), math.MaxUint32)),
+		Name: "hook-" + hook.Name, RunId: run.ID, Text: plan.HookScript(hook.Hook), Env: hook.Variables,
+		TimeoutSeconds: uint32(hook.Limit().Seconds()),
 	}, nil
 }
