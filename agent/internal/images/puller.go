@@ -117,7 +117,7 @@ func (p *Puller) work(ctx context.Context) {
 
 // pass returns when the next one is due.
 func (p *Puller) pass(ctx context.Context, plan *casementv1.Plan, attempts map[string]*attempt) (due time.Time, idle bool) {
-	wanted := plan.GetLive().GetImages()
+	wanted, live := plan.GetLive().GetImages(), plan.GetLive().GetHash()
 	s, err := open(p.host.Images, local.RuntimePipe(plan), p.disk)
 	if err == nil && len(s.record.ByName)+len(wanted.GetList()) == 0 {
 		return time.Time{}, true
@@ -128,12 +128,12 @@ func (p *Puller) pass(ctx context.Context, plan *casementv1.Plan, attempts map[s
 	s.record.Pulling, s.record.DownloadedBytes = "", 0
 	for name, entry := range s.record.ByName {
 		if outdated(plan, name, entry) {
-			p.try(ctx, s, plan, name, attempts, func(*attempt) error { return s.release(ctx, name) })
+			p.try(ctx, s, live, name, attempts, func(*attempt) error { return s.release(ctx, name) })
 		}
 	}
 	for _, image := range wanted.GetList() {
 		if entry := s.record.ByName[image.GetName()]; entry == nil || !outdated(plan, image.GetName(), entry) {
-			p.try(ctx, s, plan, image.GetName(), attempts, func(last *attempt) error { return p.ensure(ctx, s, image, wanted, last) })
+			p.try(ctx, s, live, image.GetName(), attempts, func(last *attempt) error { return p.ensure(ctx, s, image, wanted, last) })
 		}
 	}
 	due = time.Now().Add(checkInterval)
@@ -152,7 +152,7 @@ func (p *Puller) ping(ctx context.Context, pipe string) error {
 }
 
 // try does one image's work unless it is resting, and records how that ended.
-func (p *Puller) try(ctx context.Context, s *store, plan *casementv1.Plan, name string, attempts map[string]*attempt, do func(*attempt) error) {
+func (p *Puller) try(ctx context.Context, s *store, live, name string, attempts map[string]*attempt, do func(*attempt) error) {
 	last := cmp.Or(attempts[name], &attempt{})
 	if ctx.Err() != nil || time.Now().Before(last.next) {
 		return
@@ -162,7 +162,7 @@ func (p *Puller) try(ctx context.Context, s *store, plan *casementv1.Plan, name 
 	if entry := s.record.ByName[name]; err != nil && entry != nil && ctx.Err() == nil {
 		last.backoff = min(max(2*last.backoff, minBackoff), maxBackoff)
 		last.next, attempts[name] = time.Now().Add(last.backoff), last
-		entry.Present, entry.FailedIn = false, plan.GetLive().GetHash()
+		entry.Present, entry.FailedIn = false, live
 		entry.Reason, entry.Message = string(reason.Of(err, reason.ImagePullFailed)), local.Text(fmt.Sprintf("image %s: %v", name, err))
 		p.log.Error(entry.Message)
 	}

@@ -251,6 +251,9 @@ func poolEffect(s *v1alpha1.HostStatus, was, is *pools.Target) (casementv1.Effec
 }
 
 func liveChange(was, is *plan.Live) string {
+	if was != nil && !reflect.DeepEqual(was.Images, is.Images) {
+		return "its images change"
+	}
 	if was != nil && !reflect.DeepEqual(was.HostSettings, is.HostSettings) {
 		return "live files or registry values change"
 	}

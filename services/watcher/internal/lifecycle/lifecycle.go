@@ -124,6 +124,9 @@ func (r *runner) progress(step steps.Step) status.Progress {
 	} else if op != nil {
 		p.Activity = cmp.Or(idleActivity(op), migration.Activity(op.Verb))
 	}
+	if p.Activity == "" && r.view.Status.Task == nil || step.Name == v1alpha1.StepImages {
+		p.Activity = cmp.Or(r.view.ImageProgress(), p.Activity)
+	}
 	return p
 }
 
