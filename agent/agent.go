@@ -38,7 +38,7 @@ func Main(ctx context.Context, h host.Host, args []string, output io.Writer) int
 	case len(args) == 2 && args[1] == "version":
 		fmt.Fprintln(output, version.String())
 	case len(args) == 2 && args[1] == "service":
-		err = h.Services.Serve(ctx, local.ResidentName, func(ctx context.Context) error { return resident.Run(ctx, m) })
+		err = h.PreShutdown.Serve(ctx, local.ResidentName, func(ctx context.Context) error { return resident.Run(ctx, m) })
 	case len(args) == 3 && args[1] == "run" && local.PlainWord.MatchString(args[2]):
 		err = h.Services.Serve(ctx, args[2], func(ctx context.Context) error { return wrapper.Run(ctx, m, args[2]) })
 	case len(args) == 3 && verbs.Exists(args[1]) && local.PlainWord.MatchString(args[2]):

@@ -29,6 +29,9 @@ type Host struct {
 	HNS      HNS
 	Naming   Naming
 	Registry Registry
+
+	Containers  Containers
+	PreShutdown PreShutdown
 }
 
 // Errors that callers act on, beside fs.ErrNotExist and fs.ErrExist.

@@ -51,6 +51,8 @@ type Settings struct {
 	Reach func(address string) error
 	// Dial connects to a metadata service. When nil, there is none; nothing is ever dialled.
 	Dial func(ctx context.Context, address string) (net.Conn, error)
+	// DialPod connects to a pod. When nil, none listens; nothing is ever dialled.
+	DialPod func(ctx context.Context, address string) (net.Conn, error)
 	// CutConnections, if set, is called when the adapter moves to or from a virtual switch.
 	CutConnections func()
 	// Registries answers a pull. When nil, every image exists and is empty; nothing is ever dialled.
@@ -88,6 +90,8 @@ type Machine struct {
 	intercept func(Change) error
 	changes   int
 	cutAt     int
+
+	containers map[string]*Container
 	networking
 	imageStore
 }
@@ -212,6 +216,7 @@ func (m *Machine) powerOff() {
 		}
 	}
 	m.lockOwner, m.sandboxes = nil, nil
+	m.killContainers()
 	m.mu.Unlock()
 	m.disk.Unlock()
 	if wasOn && m.config.OnPower != nil {
@@ -226,18 +231,20 @@ func (m *Machine) Reboot() {
 	if !m.on || m.reboot != nil {
 		return
 	}
-	m.scheduleReboot(m.settings.ShutdownDelay, func() {
-		m.powerOff()
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		clear(m.unsynced)
-		if !m.settings.NeverBoots {
-			m.scheduleReboot(m.settings.BootDelay, m.powerOn)
-		}
-	})
+	m.scheduleReboot(m.settings.ShutdownDelay, func() { m.shutDown(m.restart) })
 }
 
-// scheduleReboot runs one half of a reboot later, unless somebody switches the power first.
+func (m *Machine) restart() {
+	m.powerOff()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.unsynced)
+	if !m.settings.NeverBoots {
+		m.scheduleReboot(m.settings.BootDelay, m.powerOn)
+	}
+}
+
+// scheduleReboot runs one part of a reboot later, unless somebody switches the power first.
 func (m *Machine) scheduleReboot(delay time.Duration, half func()) {
 	var timer *time.Timer
 	timer = time.AfterFunc(delay, func() {

@@ -29,6 +29,8 @@ type Process struct {
 	cancel  context.CancelFunc
 	done    chan struct{}
 	code    int
+	// notify is set if it has asked for the pre-shutdown notice.
+	notify context.CancelCauseFunc
 }
 
 // Run runs a program and returns its exit code. The end of ctx kills it.

@@ -18,6 +18,8 @@ type service struct {
 	process *Process
 	stop    context.CancelFunc
 	deleted bool
+
+	preShutdownTimeout time.Duration
 }
 
 func (m *Machine) service(name string) (*service, error) {

@@ -160,7 +160,10 @@ func (services) Stop(name string) error {
 }
 
 func (services) Serve(ctx context.Context, name string, run func(context.Context) error) error {
-	h := &handler{ctx: ctx, run: run}
+	return serve(name, &handler{ctx: ctx, run: run})
+}
+
+func serve(name string, h *handler) error {
 	err := svc.Run(name, h)
 	return errors.Join(explain(err), h.err)
 }
@@ -169,12 +172,14 @@ type handler struct {
 	ctx context.Context
 	run func(context.Context) error
 	err error
+	// alsoAccepts is beside a stop and a shutdown.
+	alsoAccepts svc.Accepted
 }
 
 func (h *handler) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (specific bool, code uint32) {
-	ctx, stop := context.WithCancel(h.ctx)
-	defer stop()
-	status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown}
+	ctx, stop := context.WithCancelCause(h.ctx)
+	defer stop(nil)
+	status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown | h.alsoAccepts}
 	done := make(chan error, 1)
 	go func() { done <- h.run(ctx) }()
 	for {
@@ -185,9 +190,13 @@ func (h *handler) Execute(_ []string, requests <-chan svc.ChangeRequest, status 
 			}
 			return false, 0
 		case request := <-requests:
-			if request.Cmd == svc.Stop || request.Cmd == svc.Shutdown {
+			switch request.Cmd {
+			case svc.Stop, svc.Shutdown:
 				status <- svc.Status{State: svc.StopPending}
-				stop()
+				stop(nil)
+			case svc.PreShutdown:
+				status <- svc.Status{State: svc.StopPending}
+				stop(host.ErrShuttingDown)
 			}
 		}
 	}

@@ -43,6 +43,7 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 		HostSettings:       r.HostSettings.render(r.Contents),
 		PoolFeatures:       r.PoolFeatures,
 		Scripts:            r.renderScripts(),
+		Shutdown:           r.shutdown(),
 		Hostname:           r.Naming.hostname(host.Machine),
 		Kubelet: &casementv1.Kubelet{
 			Service:                 kubeletService,

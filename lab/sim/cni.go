@@ -38,6 +38,14 @@ type sandboxes struct {
 }
 
 func (s sandboxes) Ensure(pod *corev1.Pod) (string, error) {
+	address, err := s.attach(pod)
+	if err == nil {
+		s.host.runContainers(pod, address)
+	}
+	return address, err
+}
+
+func (s sandboxes) attach(pod *corev1.Pod) (string, error) {
 	if pod.Labels["k8s-app"] == calicopod.Label {
 		return "", s.host.runCalicoPod(s.kubelet, pod.UID)
 	}
@@ -55,7 +63,10 @@ func (s sandboxes) Ensure(pod *corev1.Pod) (string, error) {
 	return dataplane.AttachPod(network, string(pod.UID), start)
 }
 
-func (s sandboxes) Remove(uid types.UID) { s.kubelet.Dataplane().DetachPod(string(uid)) }
+func (s sandboxes) Remove(uid types.UID) {
+	s.kubelet.Dataplane().DetachPod(string(uid))
+	s.host.RemoveContainers(string(uid))
+}
 
 // cniConfig is a CNI config, or a list of them.
 type cniConfig struct {

@@ -50,6 +50,8 @@ type resident struct {
 	rest    time.Duration
 	// lastError is the last error logged, so that a lasting one is logged once.
 	lastError string
+	// shutdownTimeout is what Windows was last told.
+	shutdownTimeout time.Duration
 }
 
 // Run is the resident service. It returns when ctx ends.
@@ -68,7 +70,7 @@ func Run(ctx context.Context, m *local.Machine) error {
 	for ctx.Err() == nil {
 		r.sleep(ctx, r.pass(ctx))
 	}
-	return nil
+	return r.stopPodsAtShutdown(ctx)
 }
 
 // pass checks the host once, and returns how long to rest.
@@ -83,6 +85,7 @@ func (r *resident) pass(ctx context.Context) time.Duration {
 		defer unlock()
 		settled, err = r.reconcile(ctx)
 		r.followImages(ctx)
+		err = errors.Join(err, r.askForShutdownTime())
 	}
 	if err == nil {
 		r.lastError = ""

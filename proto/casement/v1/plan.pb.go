@@ -158,7 +158,9 @@ type Plan struct {
 	// The pool's own optional Windows features. Staging enables them only with AgentRequest.enable_pool_features.
 	PoolFeatures []string `protobuf:"bytes,17,rep,name=pool_features,json=poolFeatures,proto3" json:"pool_features,omitempty"`
 	// The pool's scripts, in order. Each runs only when a ScriptRequest brings its text.
-	Scripts       []*Script `protobuf:"bytes,18,rep,name=scripts,proto3" json:"scripts,omitempty"`
+	Scripts []*Script `protobuf:"bytes,18,rep,name=scripts,proto3" json:"scripts,omitempty"`
+	// Absent if pods get no time to stop when Windows shuts down.
+	Shutdown      *Shutdown `protobuf:"bytes,19,opt,name=shutdown,proto3" json:"shutdown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -315,6 +317,13 @@ func (x *Plan) GetPoolFeatures() []string {
 func (x *Plan) GetScripts() []*Script {
 	if x != nil {
 		return x.Scripts
+	}
+	return nil
+}
+
+func (x *Plan) GetShutdown() *Shutdown {
+	if x != nil {
+		return x.Shutdown
 	}
 	return nil
 }
@@ -527,6 +536,60 @@ func (x *Live) GetImages() *Images {
 	return nil
 }
 
+// Shutdown is how long the resident agent holds a shutdown of Windows up, to stop pods.
+type Shutdown struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Seconds uint32                 `protobuf:"varint,1,opt,name=seconds,proto3" json:"seconds,omitempty"`
+	// The last part of that, kept for HostProcess pods.
+	HostProcessSeconds uint32 `protobuf:"varint,2,opt,name=host_process_seconds,json=hostProcessSeconds,proto3" json:"host_process_seconds,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *Shutdown) Reset() {
+	*x = Shutdown{}
+	mi := &file_casement_v1_plan_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Shutdown) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Shutdown) ProtoMessage() {}
+
+func (x *Shutdown) ProtoReflect() protoreflect.Message {
+	mi := &file_casement_v1_plan_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Shutdown.ProtoReflect.Descriptor instead.
+func (*Shutdown) Descriptor() ([]byte, []int) {
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Shutdown) GetSeconds() uint32 {
+	if x != nil {
+		return x.Seconds
+	}
+	return 0
+}
+
+func (x *Shutdown) GetHostProcessSeconds() uint32 {
+	if x != nil {
+		return x.HostProcessSeconds
+	}
+	return 0
+}
+
 // Images are what the resident agent pulls over CRI and pins.
 type Images struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -542,7 +605,7 @@ type Images struct {
 
 func (x *Images) Reset() {
 	*x = Images{}
-	mi := &file_casement_v1_plan_proto_msgTypes[3]
+	mi := &file_casement_v1_plan_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +617,7 @@ func (x *Images) String() string {
 func (*Images) ProtoMessage() {}
 
 func (x *Images) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[3]
+	mi := &file_casement_v1_plan_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +630,7 @@ func (x *Images) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Images.ProtoReflect.Descriptor instead.
 func (*Images) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{3}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Images) GetList() []*Image {
@@ -613,7 +676,7 @@ type Image struct {
 
 func (x *Image) Reset() {
 	*x = Image{}
-	mi := &file_casement_v1_plan_proto_msgTypes[4]
+	mi := &file_casement_v1_plan_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +688,7 @@ func (x *Image) String() string {
 func (*Image) ProtoMessage() {}
 
 func (x *Image) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[4]
+	mi := &file_casement_v1_plan_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +701,7 @@ func (x *Image) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Image.ProtoReflect.Descriptor instead.
 func (*Image) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{4}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Image) GetName() string {
@@ -677,7 +740,7 @@ type Folder struct {
 
 func (x *Folder) Reset() {
 	*x = Folder{}
-	mi := &file_casement_v1_plan_proto_msgTypes[5]
+	mi := &file_casement_v1_plan_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +752,7 @@ func (x *Folder) String() string {
 func (*Folder) ProtoMessage() {}
 
 func (x *Folder) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[5]
+	mi := &file_casement_v1_plan_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +765,7 @@ func (x *Folder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Folder.ProtoReflect.Descriptor instead.
 func (*Folder) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{5}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Folder) GetPath() string {
@@ -757,7 +820,7 @@ type Component struct {
 
 func (x *Component) Reset() {
 	*x = Component{}
-	mi := &file_casement_v1_plan_proto_msgTypes[6]
+	mi := &file_casement_v1_plan_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -769,7 +832,7 @@ func (x *Component) String() string {
 func (*Component) ProtoMessage() {}
 
 func (x *Component) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[6]
+	mi := &file_casement_v1_plan_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -782,7 +845,7 @@ func (x *Component) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Component.ProtoReflect.Descriptor instead.
 func (*Component) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{6}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Component) GetName() string {
@@ -856,7 +919,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_casement_v1_plan_proto_msgTypes[7]
+	mi := &file_casement_v1_plan_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +931,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[7]
+	mi := &file_casement_v1_plan_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -881,7 +944,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{7}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *File) GetPath() string {
@@ -923,7 +986,7 @@ type HostSettings struct {
 
 func (x *HostSettings) Reset() {
 	*x = HostSettings{}
-	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	mi := &file_casement_v1_plan_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +998,7 @@ func (x *HostSettings) String() string {
 func (*HostSettings) ProtoMessage() {}
 
 func (x *HostSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[8]
+	mi := &file_casement_v1_plan_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1011,7 @@ func (x *HostSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostSettings.ProtoReflect.Descriptor instead.
 func (*HostSettings) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{8}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *HostSettings) GetFiles() []*HostFile {
@@ -982,7 +1045,7 @@ type HostFile struct {
 
 func (x *HostFile) Reset() {
 	*x = HostFile{}
-	mi := &file_casement_v1_plan_proto_msgTypes[9]
+	mi := &file_casement_v1_plan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1057,7 @@ func (x *HostFile) String() string {
 func (*HostFile) ProtoMessage() {}
 
 func (x *HostFile) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[9]
+	mi := &file_casement_v1_plan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1070,7 @@ func (x *HostFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostFile.ProtoReflect.Descriptor instead.
 func (*HostFile) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{9}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *HostFile) GetPath() string {
@@ -1058,7 +1121,7 @@ type Script struct {
 
 func (x *Script) Reset() {
 	*x = Script{}
-	mi := &file_casement_v1_plan_proto_msgTypes[10]
+	mi := &file_casement_v1_plan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1133,7 @@ func (x *Script) String() string {
 func (*Script) ProtoMessage() {}
 
 func (x *Script) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[10]
+	mi := &file_casement_v1_plan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1146,7 @@ func (x *Script) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Script.ProtoReflect.Descriptor instead.
 func (*Script) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{10}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Script) GetName() string {
@@ -1114,7 +1177,7 @@ type RegistryValue struct {
 
 func (x *RegistryValue) Reset() {
 	*x = RegistryValue{}
-	mi := &file_casement_v1_plan_proto_msgTypes[11]
+	mi := &file_casement_v1_plan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1126,7 +1189,7 @@ func (x *RegistryValue) String() string {
 func (*RegistryValue) ProtoMessage() {}
 
 func (x *RegistryValue) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[11]
+	mi := &file_casement_v1_plan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1139,7 +1202,7 @@ func (x *RegistryValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegistryValue.ProtoReflect.Descriptor instead.
 func (*RegistryValue) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{11}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RegistryValue) GetKey() string {
@@ -1194,7 +1257,7 @@ type Service struct {
 
 func (x *Service) Reset() {
 	*x = Service{}
-	mi := &file_casement_v1_plan_proto_msgTypes[12]
+	mi := &file_casement_v1_plan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1269,7 @@ func (x *Service) String() string {
 func (*Service) ProtoMessage() {}
 
 func (x *Service) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[12]
+	mi := &file_casement_v1_plan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1282,7 @@ func (x *Service) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Service.ProtoReflect.Descriptor instead.
 func (*Service) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{12}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Service) GetName() string {
@@ -1307,7 +1370,7 @@ type FirewallRule struct {
 
 func (x *FirewallRule) Reset() {
 	*x = FirewallRule{}
-	mi := &file_casement_v1_plan_proto_msgTypes[13]
+	mi := &file_casement_v1_plan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1382,7 @@ func (x *FirewallRule) String() string {
 func (*FirewallRule) ProtoMessage() {}
 
 func (x *FirewallRule) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[13]
+	mi := &file_casement_v1_plan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1395,7 @@ func (x *FirewallRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FirewallRule.ProtoReflect.Descriptor instead.
 func (*FirewallRule) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{13}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FirewallRule) GetName() string {
@@ -1382,7 +1445,7 @@ type Kubelet struct {
 
 func (x *Kubelet) Reset() {
 	*x = Kubelet{}
-	mi := &file_casement_v1_plan_proto_msgTypes[14]
+	mi := &file_casement_v1_plan_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1394,7 +1457,7 @@ func (x *Kubelet) String() string {
 func (*Kubelet) ProtoMessage() {}
 
 func (x *Kubelet) ProtoReflect() protoreflect.Message {
-	mi := &file_casement_v1_plan_proto_msgTypes[14]
+	mi := &file_casement_v1_plan_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1407,7 +1470,7 @@ func (x *Kubelet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kubelet.ProtoReflect.Descriptor instead.
 func (*Kubelet) Descriptor() ([]byte, []int) {
-	return file_casement_v1_plan_proto_rawDescGZIP(), []int{14}
+	return file_casement_v1_plan_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Kubelet) GetService() string {
@@ -1456,7 +1519,7 @@ var File_casement_v1_plan_proto protoreflect.FileDescriptor
 
 const file_casement_v1_plan_proto_rawDesc = "" +
 	"\n" +
-	"\x16casement/v1/plan.proto\x12\vcasement.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb4\x06\n" +
+	"\x16casement/v1/plan.proto\x12\vcasement.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe7\x06\n" +
 	"\x04Plan\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x1b\n" +
 	"\tnode_name\x18\x02 \x01(\tR\bnodeName\x12-\n" +
@@ -1479,7 +1542,8 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"\bhostname\x18\x0f \x01(\tR\bhostname\x12>\n" +
 	"\rhost_settings\x18\x10 \x01(\v2\x19.casement.v1.HostSettingsR\fhostSettings\x12#\n" +
 	"\rpool_features\x18\x11 \x03(\tR\fpoolFeatures\x12-\n" +
-	"\ascripts\x18\x12 \x03(\v2\x13.casement.v1.ScriptR\ascripts\"\xba\x01\n" +
+	"\ascripts\x18\x12 \x03(\v2\x13.casement.v1.ScriptR\ascripts\x121\n" +
+	"\bshutdown\x18\x13 \x01(\v2\x15.casement.v1.ShutdownR\bshutdown\"\xba\x01\n" +
 	"\aOverlay\x12\x18\n" +
 	"\aservice\x18\x01 \x01(\tR\aservice\x12\x18\n" +
 	"\anetwork\x18\x02 \x01(\tR\anetwork\x12\x1a\n" +
@@ -1498,7 +1562,10 @@ const file_casement_v1_plan_proto_rawDesc = "" +
 	"components\x18\a \x03(\v2\x16.casement.v1.ComponentR\n" +
 	"components\x125\n" +
 	"\bupcoming\x18\b \x01(\v2\x19.casement.v1.HostSettingsR\bupcoming\x12+\n" +
-	"\x06images\x18\t \x01(\v2\x13.casement.v1.ImagesR\x06images\"\xab\x01\n" +
+	"\x06images\x18\t \x01(\v2\x13.casement.v1.ImagesR\x06images\"V\n" +
+	"\bShutdown\x12\x18\n" +
+	"\aseconds\x18\x01 \x01(\rR\aseconds\x120\n" +
+	"\x14host_process_seconds\x18\x02 \x01(\rR\x12hostProcessSeconds\"\xab\x01\n" +
 	"\x06Images\x12&\n" +
 	"\x04list\x18\x01 \x03(\v2\x12.casement.v1.ImageR\x04list\x12'\n" +
 	"\x0ftimeout_seconds\x18\x02 \x01(\rR\x0etimeoutSeconds\x12)\n" +
@@ -1596,56 +1663,58 @@ func file_casement_v1_plan_proto_rawDescGZIP() []byte {
 }
 
 var file_casement_v1_plan_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_casement_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_casement_v1_plan_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_casement_v1_plan_proto_goTypes = []any{
 	(Disposal)(0),                 // 0: casement.v1.Disposal
 	(Need)(0),                     // 1: casement.v1.Need
 	(*Plan)(nil),                  // 2: casement.v1.Plan
 	(*Overlay)(nil),               // 3: casement.v1.Overlay
 	(*Live)(nil),                  // 4: casement.v1.Live
-	(*Images)(nil),                // 5: casement.v1.Images
-	(*Image)(nil),                 // 6: casement.v1.Image
-	(*Folder)(nil),                // 7: casement.v1.Folder
-	(*Component)(nil),             // 8: casement.v1.Component
-	(*File)(nil),                  // 9: casement.v1.File
-	(*HostSettings)(nil),          // 10: casement.v1.HostSettings
-	(*HostFile)(nil),              // 11: casement.v1.HostFile
-	(*Script)(nil),                // 12: casement.v1.Script
-	(*RegistryValue)(nil),         // 13: casement.v1.RegistryValue
-	(*Service)(nil),               // 14: casement.v1.Service
-	(*FirewallRule)(nil),          // 15: casement.v1.FirewallRule
-	(*Kubelet)(nil),               // 16: casement.v1.Kubelet
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*Shutdown)(nil),              // 5: casement.v1.Shutdown
+	(*Images)(nil),                // 6: casement.v1.Images
+	(*Image)(nil),                 // 7: casement.v1.Image
+	(*Folder)(nil),                // 8: casement.v1.Folder
+	(*Component)(nil),             // 9: casement.v1.Component
+	(*File)(nil),                  // 10: casement.v1.File
+	(*HostSettings)(nil),          // 11: casement.v1.HostSettings
+	(*HostFile)(nil),              // 12: casement.v1.HostFile
+	(*Script)(nil),                // 13: casement.v1.Script
+	(*RegistryValue)(nil),         // 14: casement.v1.RegistryValue
+	(*Service)(nil),               // 15: casement.v1.Service
+	(*FirewallRule)(nil),          // 16: casement.v1.FirewallRule
+	(*Kubelet)(nil),               // 17: casement.v1.Kubelet
+	(*timestamppb.Timestamp)(nil), // 18: google.protobuf.Timestamp
 }
 var file_casement_v1_plan_proto_depIdxs = []int32{
-	7,  // 0: casement.v1.Plan.folders:type_name -> casement.v1.Folder
-	8,  // 1: casement.v1.Plan.components:type_name -> casement.v1.Component
-	9,  // 2: casement.v1.Plan.files:type_name -> casement.v1.File
-	14, // 3: casement.v1.Plan.services:type_name -> casement.v1.Service
-	15, // 4: casement.v1.Plan.firewall_rules:type_name -> casement.v1.FirewallRule
-	16, // 5: casement.v1.Plan.kubelet:type_name -> casement.v1.Kubelet
+	8,  // 0: casement.v1.Plan.folders:type_name -> casement.v1.Folder
+	9,  // 1: casement.v1.Plan.components:type_name -> casement.v1.Component
+	10, // 2: casement.v1.Plan.files:type_name -> casement.v1.File
+	15, // 3: casement.v1.Plan.services:type_name -> casement.v1.Service
+	16, // 4: casement.v1.Plan.firewall_rules:type_name -> casement.v1.FirewallRule
+	17, // 5: casement.v1.Plan.kubelet:type_name -> casement.v1.Kubelet
 	4,  // 6: casement.v1.Plan.live:type_name -> casement.v1.Live
-	17, // 7: casement.v1.Plan.repair_paused_until:type_name -> google.protobuf.Timestamp
+	18, // 7: casement.v1.Plan.repair_paused_until:type_name -> google.protobuf.Timestamp
 	3,  // 8: casement.v1.Plan.overlay:type_name -> casement.v1.Overlay
-	10, // 9: casement.v1.Plan.host_settings:type_name -> casement.v1.HostSettings
-	12, // 10: casement.v1.Plan.scripts:type_name -> casement.v1.Script
-	9,  // 11: casement.v1.Overlay.templates:type_name -> casement.v1.File
-	9,  // 12: casement.v1.Live.files:type_name -> casement.v1.File
-	9,  // 13: casement.v1.Live.additions:type_name -> casement.v1.File
-	10, // 14: casement.v1.Live.host_settings:type_name -> casement.v1.HostSettings
-	8,  // 15: casement.v1.Live.components:type_name -> casement.v1.Component
-	10, // 16: casement.v1.Live.upcoming:type_name -> casement.v1.HostSettings
-	5,  // 17: casement.v1.Live.images:type_name -> casement.v1.Images
-	6,  // 18: casement.v1.Images.list:type_name -> casement.v1.Image
-	0,  // 19: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
-	11, // 20: casement.v1.HostSettings.files:type_name -> casement.v1.HostFile
-	13, // 21: casement.v1.HostSettings.registry_values:type_name -> casement.v1.RegistryValue
-	1,  // 22: casement.v1.Service.need:type_name -> casement.v1.Need
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	11, // 9: casement.v1.Plan.host_settings:type_name -> casement.v1.HostSettings
+	13, // 10: casement.v1.Plan.scripts:type_name -> casement.v1.Script
+	5,  // 11: casement.v1.Plan.shutdown:type_name -> casement.v1.Shutdown
+	10, // 12: casement.v1.Overlay.templates:type_name -> casement.v1.File
+	10, // 13: casement.v1.Live.files:type_name -> casement.v1.File
+	10, // 14: casement.v1.Live.additions:type_name -> casement.v1.File
+	11, // 15: casement.v1.Live.host_settings:type_name -> casement.v1.HostSettings
+	9,  // 16: casement.v1.Live.components:type_name -> casement.v1.Component
+	11, // 17: casement.v1.Live.upcoming:type_name -> casement.v1.HostSettings
+	6,  // 18: casement.v1.Live.images:type_name -> casement.v1.Images
+	7,  // 19: casement.v1.Images.list:type_name -> casement.v1.Image
+	0,  // 20: casement.v1.Folder.disposal:type_name -> casement.v1.Disposal
+	12, // 21: casement.v1.HostSettings.files:type_name -> casement.v1.HostFile
+	14, // 22: casement.v1.HostSettings.registry_values:type_name -> casement.v1.RegistryValue
+	1,  // 23: casement.v1.Service.need:type_name -> casement.v1.Need
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_casement_v1_plan_proto_init() }
@@ -1659,7 +1728,7 @@ func file_casement_v1_plan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_casement_v1_plan_proto_rawDesc), len(file_casement_v1_plan_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
