@@ -56,7 +56,8 @@ spec:
 {{- $spec := last . }}
 {{- range $field, $pattern := dict "proxy" `"[^"]*@[^"]*"` "payload" `"https?://([^/"]*@|[^"]*\?)[^"]*"` }}
   {{- range regexFindAll $pattern (get $spec $field | toJson) -1 }}
-    {{- if and (lookup "v1" "Namespace" "" "kube-system") (not (contains . (include "casement.livePool" $))) }}
+    {{- $harmless := regexMatch `^"[^@?]*\?((raw|download|inline|ref|alt|format|version)(=[^&"]*)?[&"])+$` (replace `\u0026` "&" .) }}
+    {{- if not (or $harmless (contains . (include "casement.livePool" $))) }}
       {{- fail (printf "defaultPool.spec.%s has credentials in a URL, where viewers could read them; put them in a Secret that the pool names" $field) }}
     {{- end }}
   {{- end }}

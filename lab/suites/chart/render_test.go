@@ -2,6 +2,7 @@ package chart
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -87,6 +88,20 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestAPoolsPasswordIsNotRenderedWithNoCluster(t *testing.T) {
+	for setting, refused := range map[string]bool{
+		"proxy.httpProxy=http://me:hunter2@proxy.lab.test":        true,
+		"payload.mirror=https://files.lab.test/?sig=hunter2":      true,
+		"payload.mirror=https://files.lab.test/?raw&sig=hunter2":  true,
+		"payload.mirror=https://files.lab.test/?raw=1&ref=stable": false,
+	} {
+		text, err := template(t, "casement", "--set=defaultPool.spec."+setting)
+		if (err != nil) != refused || strings.Contains(fmt.Sprint(text, err), "hunter2") {
+			t.Errorf("%s gave: %v", setting, err)
+		}
 	}
 }
 
