@@ -39,7 +39,9 @@ func takesSlotOrName(before, after *v1alpha1.HostStatus, result *hostview.FleetR
 		return accepted
 	}
 	if after.Task.Kind == v1alpha1.TaskRemove {
-		return before.Task == nil || before.Task.Kind != v1alpha1.TaskRemove
+		// A removal whose cordon was refused has given its slot back, and takes one again as its reason goes.
+		again := result.MayRemove && after.Reason != before.Reason
+		return before.Task == nil || before.Task.Kind != v1alpha1.TaskRemove || again
 	}
 	return after.Task.Kind.Disruptive() && (before.Task == nil || !before.Task.Kind.Disruptive())
 }
