@@ -95,5 +95,5 @@ func chartManager(entries []metav1.ManagedFieldsEntry) string {
 }
 
 func setsChartAnnotation(entry metav1.ManagedFieldsEntry) bool {
-	return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:helm.sh/resource-policy"`))
+	return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:helm.sh/resource-policy"`))
 }

@@ -91,14 +91,20 @@ var scenarios = map[string][]scenario{
 		{name: "a host waits for a slot", series: host("Ready", "AwaitingSlot", "waiting")},
 		{name: "a host waits for the canary", series: host("Ready", "AwaitingCanary", "waiting")},
 		{name: "a removal waits for a slot", series: host("Removing", "AwaitingSlot", "waiting")},
-		{name: "a host is patched, and is off", series: host("Maintenance", "InMaintenance", "waiting").unreachable("Maintenance", "Unreachable").certificate(1, 720)},
+		{
+			name:   "a host is patched, and is off",
+			series: host("Maintenance", "InMaintenance", "waiting").unreachable("Maintenance", "Unreachable").certificate(1, 720),
+		},
 	},
 	"CasementNodeNotReady": {
 		{"a node is down", host("NotReady", "NodeNotReady", "stuck"), 6, named + `,node="n"` + critical},
 		{name: "a node serves", series: host("Ready", "", "")},
 	},
 	"CasementHostUnreachable": {
-		{"a serving host drops SSH", host("Ready", "Unreachable", "stuck").unreachable("Ready", "Unreachable").certificate(1, 720), 16, named + `,reason="Unreachable"` + warning},
+		{
+			"a serving host drops SSH", host("Ready", "Unreachable", "stuck").unreachable("Ready", "Unreachable").certificate(1, 720),
+			16, named + `,reason="Unreachable"` + warning,
+		},
 		{name: "SSH is back in ten minutes", series: series{`casement_host_unreachable_seconds{host="h",pool="p",phase="Ready",reason="Unreachable"}`: "0+60x10 stale"}},
 	},
 	"CasementHostKeyChanged": {

@@ -32,9 +32,9 @@ type queues struct {
 
 func newQueues() *queues {
 	return &queues{
-		hosts:   workqueue.TypedNewDelayingQueue[Key](),
-		entries: workqueue.TypedNewDelayingQueue[Key](),
-		others:  workqueue.TypedNewDelayingQueue[Key](),
+		hosts:   workqueue.NewTypedDelayingQueue[Key](),
+		entries: workqueue.NewTypedDelayingQueue[Key](),
+		others:  workqueue.NewTypedDelayingQueue[Key](),
 	}
 }
 

@@ -18,6 +18,10 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 	case v1alpha1.TaskRemove:
 		return relist(v), !v.Host.Leaving()
 	}
+	return abandonDisruption(v)
+}
+
+func abandonDisruption(v *hostview.View) (steps.Directive, bool) {
 	switch {
 	case v.Node == nil && !v.At(v1alpha1.StepHold) || superseded(v) || migration.WentBack(v):
 		return steps.Directive{End: true}, true
@@ -30,8 +34,11 @@ func abandon(v *hostview.View) (steps.Directive, bool) {
 	case v.In(v1alpha1.TaskRestore):
 		return abandonRestore(v)
 	}
-	askedAgain := v.Resuming() && !v.At(v1alpha1.StepRelease) && v.Maintenance().Due && !v.Host.Leaving()
-	return resumeMaintenance(v.Status.Task.Revision), askedAgain
+	return resumeMaintenance(v.Status.Task.Revision), maintenanceAskedAgain(v)
+}
+
+func maintenanceAskedAgain(v *hostview.View) bool {
+	return v.Resuming() && !v.At(v1alpha1.StepRelease) && v.Maintenance().Due && !v.Host.Leaving()
 }
 
 func abandonJoin(v *hostview.View) (steps.Directive, bool) {
