@@ -77,11 +77,12 @@ func NewInputs(spec v1alpha1.PoolSpec, cluster Cluster, defaultKubelet string) (
 	if !in.Exporter {
 		in.Payload.Exporter = nil
 	}
+	in.takeNetwork(cluster)
+	in.takeOpenShift(spec, cluster)
+	// Last, since the steps above take out downloads that the pool does not use.
 	if namesNoRelease(in.Payload) {
 		in.Corrections = append(in.Corrections, "version-suffix")
 	}
-	in.takeNetwork(cluster)
-	in.takeOpenShift(spec, cluster)
 	return in, nil
 }
 
