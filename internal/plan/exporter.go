@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/casement-project/casement/internal/text"
 )
 
 // ExporterService is windows_exporter's name as a service.
@@ -58,6 +60,7 @@ func exporterFiles(cert, key []byte) ([]File, error) {
 	if len(cert) == 0 && len(key) == 0 {
 		return []File{{Path: exporterConfigPath, Content: "{}\n"}}, nil
 	}
+	cert, key = plainText(cert), plainText(key)
 	if _, err := tls.X509KeyPair(cert, key); err != nil {
 		return nil, fmt.Errorf("the exporter's certificate: %w", err)
 	}
@@ -66,4 +69,12 @@ func exporterFiles(cert, key []byte) ([]File, error) {
 		{Path: exporterKeyPath, Content: string(key), Secret: true},
 		{Path: exporterConfigPath, Content: "tls_server_config:\n  cert_file: '" + exporterCertPath + "'\n  key_file: '" + exporterKeyPath + "'\n"},
 	}, nil
+}
+
+// plainText undoes a byte-order mark and UTF-16, in which the exporter finds no PEM. Comments in another code page do no harm.
+func plainText(data []byte) []byte {
+	if decoded, err := text.Decode(data); err == nil {
+		return []byte(decoded)
+	}
+	return data
 }
