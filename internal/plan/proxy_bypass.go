@@ -98,8 +98,22 @@ func covers(entry string, cidr netip.Prefix) bool {
 func (r *Revision) storedNoProxy(list string) string {
 	stored := r.noProxy()
 	entries := slices.DeleteFunc(strings.Split(joinLists(stored), ","), isWindowsKeyword)
-	if joinLists(entries...) == list {
+	if joinLists(entries...) == list || joinLists(respellRedundant(entries)...) == list {
 		return stored
 	}
 	return list
+}
+
+// respellRedundant respells the entries that Go misread to no effect, such as [::1], or 10.* beside 10.0.0.0/8.
+func respellRedundant(entries []string) []string {
+	direct := slices.Concat(entries, []string{"localhost", "127.0.0.0/8", "::1"})
+	result := slices.Clone(entries)
+	for i, entry := range entries {
+		respelt, _ := noProxyEntry(entry)
+		network, err := netip.ParsePrefix(respelt)
+		if slices.ContainsFunc(direct, func(other string) bool { return other == respelt || err == nil && covers(other, network) }) {
+			result[i] = respelt
+		}
+	}
+	return result
 }
