@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -53,6 +54,9 @@ func proxyURL(protocol, field, otherField string) (string, error) {
 		return "", fmt.Errorf("spec.proxy.%sProxy must be one proxy, such as proxy:3128 or http://proxy:3128", protocol)
 	case strings.HasSuffix(u.Path, ".pac") || strings.HasSuffix(u.Path, "/wpad.dat"):
 		return "", fmt.Errorf("spec.proxy.%sProxy is a setup script, which the kubelet and containerd cannot run: name the proxy", protocol)
+	}
+	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16); err != nil {
+		return "", fmt.Errorf("spec.proxy.%sProxy has a port above 65535", protocol)
 	}
 	return value, nil
 }

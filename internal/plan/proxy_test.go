@@ -39,6 +39,7 @@ func TestAProxyThatGoWouldMisreadIsRefusedByName(t *testing.T) {
 		`{noProxy: 172.16.1*}`:                     "a network such as 10.0.0.0/8",
 		`{noProxy: 10.0.0.0/33}`:                   "would match nothing",
 		`{httpsProxy: "a:1;b:2"}`:                  "httpsProxy must be one proxy",
+		`{httpsProxy: "a:99999"}`:                  "a port above 65535",
 		`{httpsProxy: "http=a:1"}`:                 "none for https",
 		`{httpProxy: "http://wpad.test/wpad.dat"}`: "setup script",
 	} {
