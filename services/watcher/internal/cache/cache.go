@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -128,6 +129,8 @@ func (m *Cache[T]) change(name string, edit func()) {
 
 func (m *Cache[T]) trim(object T) {
 	object.SetManagedFields(nil)
+	// A patch to an object that was built anew would otherwise take the kind away, which the API server refuses.
+	object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	if m.options.Trim != nil {
 		m.options.Trim(object)
 	}
