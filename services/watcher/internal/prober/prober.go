@@ -134,7 +134,11 @@ func (p *Prober) track(hosts map[string]*v1alpha1.WindowsHost, now time.Time) {
 	for _, h := range hosts {
 		last := known[h.UID]
 		if last == nil {
-			last = &probed{at: now.Add(rand.N(spread) - p.Interval), sequence: h.Status.Sequence, keyVersion: p.keyVersion}
+			// A host that comes later has just been identified, and may have joined between two rounds.
+			last = &probed{at: now, sequence: h.Status.Sequence, keyVersion: p.keyVersion}
+			if known == nil {
+				last.at = now.Add(rand.N(spread) - p.Interval)
+			}
 		}
 		// An operation that failed, as for want of a download, may never have reached the host.
 		if s := &h.Status; s.Sequence != last.sequence && s.Operation == nil {

@@ -156,6 +156,17 @@ func TestAnOperationCountsAsAProbe(t *testing.T) {
 	})
 }
 
+func TestAHostThatJoinsBetweenTwoRoundsIsNotProbedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		r.firstProbes(t)
+		r.add("win", "")
+		if r.roundAfter(t, time.Second) != 0 || r.roundAfter(t, time.Minute) != 0 || r.roundAfter(t, interval) != 1 {
+			t.Error("the interval does not start at the join")
+		}
+	})
+}
+
 func fail(h *v1alpha1.WindowsHost, verb v1alpha1.Verb, code reason.Code) {
 	h.Status.Sequence++
 	h.Status.Retry = &v1alpha1.Retry{Verb: verb, Reason: code}
