@@ -33,7 +33,7 @@ func testPod(v *hostview.View) Result {
 		return repeat()
 	case v.Spec.TestPod.Disabled:
 		return done().recording(podsRun)
-	case !checks.Known:
+	case !checks.Known, awaitsLabels(v):
 		return Result{}
 	case v.Status.Task.Deadline == nil && checks.Refusal == "":
 		return Result{}.recording(func(s *v1alpha1.HostStatus) { s.Task.Deadline = v.DeadlineIn(v.Spec.TestPodTimeout()) })
@@ -52,6 +52,11 @@ func testPod(v *hostview.View) Result {
 		return Result{}
 	}
 	return awaitTestPod(v)
+}
+
+// awaitsLabels is true for a new Node that lacks its pool's labels so far. DaemonSets may select it by them.
+func awaitsLabels(v *hostview.View) bool {
+	return v.In(v1alpha1.TaskJoin) && v.Node.Labels[v1alpha1.NodeLabelHostID] == ""
 }
 
 func awaitTestPod(v *hostview.View) Result {

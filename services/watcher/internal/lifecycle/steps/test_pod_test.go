@@ -38,6 +38,11 @@ func failedBefore(v *hostview.View)     { v.Status.FailedTestPod = true }
 func newMirror(v *hostview.View)        { v.Pool.Live = &plan.Live{} }
 func restarting(v *hostview.View)       { v.Status.Task.Restart = true }
 
+func joinsUnlabelled(v *hostview.View) {
+	v.Status.Task.Kind = v1alpha1.TaskJoin
+	v.Node.Labels = nil
+}
+
 func TestTestPod(t *testing.T) {
 	check(t, TestPod, table{
 		"turned off":                      {given(testPodOff, daemonSetAwaited), "done"},
@@ -46,6 +51,7 @@ func TestTestPod(t *testing.T) {
 		"a DaemonSet is awaited":          {given(podsListed, daemonSetAwaited), "wait AwaitingPods"},
 		"a DaemonSet never comes":         {given(podsListed, daemonSetAwaited, overdue), "fail TestPodFailed"},
 		"a DaemonSet fails meanwhile":     {given(podPassed, daemonSetAwaited), "wait AwaitingPods"},
+		"the Node has no labels yet":      {given(podPassed, joinsUnlabelled), "wait"},
 		"the pod is starting":             {given(podStarting), "wait"},
 		"the pod runs":                    {given(podPassed), "done"},
 		"it runs at last":                 {given(podPassed, overdue), "done"},
