@@ -13,6 +13,11 @@ func addAccess(a *casementv1.HostAssignment, h *v1alpha1.WindowsHost, ssh v1alph
 	a.FormerKeys = slices.DeleteFunc(slices.Clone(h.SSHKeys()), func(field string) bool { return field == a.GetKey() })
 	// Only a recorded operation may move a host to another key, since the status must learn of it.
 	a.RotateKey = a.GetRotateKey() && len(a.GetFormerKeys()) == 0
+	// On AWS, WMCO's user data puts the default key in place of all others at every boot.
+	isNamed := a.GetKey() == v1alpha1.PrivateKeyField || slices.Contains(a.GetFormerKeys(), v1alpha1.PrivateKeyField)
+	if h.Annotations[v1alpha1.AnnotationMachineKey] != "" && !isNamed {
+		a.FormerKeys = append(a.FormerKeys, v1alpha1.PrivateKeyField)
+	}
 	if jump := ssh.JumpHost; jump != nil {
 		a.JumpHost = &casementv1.JumpHost{
 			Address: jump.Address, Port: uint32(jump.PortOrDefault()), User: jump.User, HostKey: jump.HostKey, Key: ssh.JumpKeyField(),
