@@ -23,7 +23,11 @@ func awaitImages(v *hostview.View) Result {
 	if images.Complete() && !outdated {
 		return done()
 	}
-	r := poll(v).noting(v.ImageFault())
+	r := poll(v)
+	if !v.Status.Facts.Healthy {
+		r.Finding = v.ServiceFailed() // With no runtime no pull begins, so none fails.
+	}
+	r = r.noting(v.ImageFault())
 	if outdated {
 		r.Operations = run(v, v1alpha1.VerbActivate).Operations
 	}

@@ -34,6 +34,7 @@ func TestImages(t *testing.T) {
 		"a new node's takes long":           {given(isNew, pulling, after(2*time.Hour)), "run Probe"},
 		"a new node's fails":                {given(isNew, oneFails), "run Probe ImagePullFailed"},
 		"and the pool is corrected":         {given(isNew, oneFails, edited), "run Activate ImagePullFailed"},
+		"a new node's runtime is down":      {given(isNew, pulling, unhealthy), "run Probe ServiceFailed"},
 		"the first is added during a join":  {given(isNew, edited), "run Activate"},
 		"the first is added during a drain": {given(edited), "done"},
 		"the Node is deleted":               {given(pulling, noNode), "repeat"},
