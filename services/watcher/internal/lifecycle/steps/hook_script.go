@@ -3,6 +3,8 @@ package steps
 import (
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/casement-project/casement/api/v1alpha1"
 	casementv1 "github.com/casement-project/casement/proto/casement/v1"
 	"github.com/casement-project/casement/services/watcher/internal/hostview"
@@ -29,4 +31,14 @@ func stateOfScript(v *hostview.View, hookRun v1alpha1.HookRun) hookState {
 	}
 	state.waiting.Pause = min(max(v.Now.Sub(hookRun.StartedAt.Time)/4, 250*time.Millisecond), 15*time.Second)
 	return state
+}
+
+// awaitAccess counts a script's time from the next try, since a missing key or jump host is no fault of the hook or the revision.
+func awaitAccess(v *hostview.View, hookRun v1alpha1.HookRun, state hookState) Result {
+	r := state.waiting.noting(awaitingHook(v, hookRun, state.detail))
+	next := metav1.NewTime(v.Status.Retry.At.Truncate(time.Second))
+	if !next.After(hookRun.StartedAt.Time) {
+		return r
+	}
+	return r.recording(func(s *v1alpha1.HostStatus) { s.CurrentHook().StartedAt = &next })
 }

@@ -67,10 +67,16 @@ func nextHook(v *hostview.View) *v1alpha1.Hook {
 // leftOut is true of a script for a host that has no plan, such as one that is still WMCO's: no resident agent would run it.
 func leftOut(v *hostview.View, hook *v1alpha1.Hook) bool {
 	noAgent := v.Status.Facts == nil || v.Status.Facts.Revision == ""
-	return abandoned(v) && hook.Kind() != v1alpha1.HookWebhook || noAgent && hook.Kind() == v1alpha1.HookScript
+	callable := hook.Kind() == v1alpha1.HookWebhook && canRun(v, hook)
+	return abandoned(v) && !callable || noAgent && hook.Kind() == v1alpha1.HookScript
 }
 
-// abandoned removals wait for neither the host nor a person. Their webhooks are still tried.
+// canRun is false for a hook that is invalid, or lacks a Secret.
+func canRun(v *hostview.View, hook *v1alpha1.Hook) bool {
+	return v.Pool.Hooks[pools.HookKey{Step: v.Status.Task.Step, Name: hook.Name}] != nil
+}
+
+// abandoned removals wait for neither the host, a person nor a Secret. Their webhooks are still tried.
 func abandoned(v *hostview.View) bool {
 	return v.In(v1alpha1.TaskRemove) && v.Asked(v1alpha1.ActionAbandon)
 }
@@ -80,7 +86,7 @@ func ignoresFailure(v *hostview.View, hook *v1alpha1.Hook) bool {
 }
 
 func followHook(v *hostview.View, hook *v1alpha1.Hook, run v1alpha1.HookRun) Result {
-	if v.Pool.Hooks[pools.HookKey{Step: v.Status.Task.Step, Name: hook.Name}] == nil {
+	if !canRun(v, hook) {
 		run.StartedAt = nil
 		return setHookRun(&run).noting(v.Pool.Fault)
 	}
@@ -94,6 +100,8 @@ func followHook(v *hostview.View, hook *v1alpha1.Hook, run v1alpha1.HookRun) Res
 		return passHook(hook)
 	case state.failure != "":
 		run.Failure = text.Line(state.failure, maxMessage)
+	case hook.Kind() == v1alpha1.HookScript && v.LacksAccess():
+		return awaitAccess(v, run, state)
 	case v.Reached(deadline):
 		run.Failure = text.Line(whyTimedOut(hook, state.detail), maxMessage)
 	default:

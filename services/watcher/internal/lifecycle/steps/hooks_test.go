@@ -152,6 +152,22 @@ func TestHooksRunInOrderUntilEachPassesOrFails(t *testing.T) {
 	}
 }
 
+func TestAScriptHookHasItsWholeTimeOnceTheJumpHostIsBack(t *testing.T) {
+	nextTry := now.Add(time.Hour + 5*time.Minute)
+	outage := func(code reason.Code) []change {
+		return given(during(scriptHook), after(time.Hour), failed(v1alpha1.VerbScript, code, 30), func(v *hostview.View) {
+			v.Status.Retry.At = metav1.NewMicroTime(nextTry)
+		})
+	}
+	check(t, BeforeRelease, table{
+		"the jump host is down": {outage(reason.JumpHostUnreachable), "run Script AwaitingHook"},
+		"the host is down":      {outage(reason.Unreachable), "fail HookFailed"},
+	})
+	if got := recorded(BeforeRelease, outage(reason.JumpHostUnreachable)...).CurrentHook().StartedAt; !got.Time.Equal(nextTry) {
+		t.Errorf("its time counts from %v, want %v", got, nextTry)
+	}
+}
+
 func TestBeforeDrain(t *testing.T) {
 	check(t, BeforeDrain, table{
 		"with no hooks it asks nothing of the host": {nil, "done"},
@@ -177,6 +193,7 @@ func TestBeforeRemoval(t *testing.T) {
 		"a host that never served needs none": {given(removing, withHooks(approvalHook), neverServed), "done"},
 		"abandoned, it waits for nobody":      {given(removing, abandon, withHooks(approvalHook, scriptHook)), "done"},
 		"but still calls webhooks":            {given(removing, abandon, withHooks(webhookHook)), "wait AwaitingHook"},
+		"unless their Secret is gone":         {given(removing, abandon, withHooks(webhookHook), secretGone, invalidPool), "done"},
 	})
 }
 
