@@ -18,3 +18,12 @@ func TestAnUnusableKeyOrJumpHostFailsNoRevisionAndNoReboot(t *testing.T) {
 		check(t, AwaitBoot, table{"booting": {given(overdue, rebooting, probeFailed), "run Probe"}})
 	}
 }
+
+func TestARebootThatAJumpHostHeldUpHasItsWholeTime(t *testing.T) {
+	for code, extended := range map[reason.Code]bool{reason.JumpHostUnreachable: true, reason.Unreachable: false} {
+		s := recorded(Reboot, overdue, rebooting, failed(v1alpha1.VerbReboot, code, 9))
+		if s.Task.Deadline.After(now) != extended {
+			t.Errorf("after %s the deadline is %v", code, s.Task.Deadline)
+		}
+	}
+}

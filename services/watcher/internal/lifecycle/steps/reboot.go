@@ -52,6 +52,9 @@ func reboot(v *hostview.View) Result {
 		return done()
 	case v.Status.Task.Reboots > MaxReboots:
 		return Result{Finding: reason.RebootLimit.Findingf("Windows still asks for a reboot after %d reboots", MaxReboots)}
+	case v.Failed.Code.BlamesJumpHost():
+		// The host has not been asked yet, so its time to boot has not begun.
+		return run(v, v1alpha1.VerbReboot).recording(func(s *v1alpha1.HostStatus) { expectBoot(v, s) })
 	case v.Overdue():
 		return run(v, v1alpha1.VerbReboot).noting(rebootTimeout(v))
 	}
