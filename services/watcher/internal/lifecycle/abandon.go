@@ -33,8 +33,15 @@ func abandonDisruption(v *hostview.View) (steps.Directive, bool) {
 		return rollBack(v, reason.Finding{}), true
 	case v.In(v1alpha1.TaskRestore):
 		return abandonRestore(v)
+	case rebootedBeforeScripts(v):
+		return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskRestore, Revision: v.Status.Revision}}, true
 	}
 	return backToMaintenance(v), maintenanceAskedAgain(v)
+}
+
+// rebootedBeforeScripts is true of a host that must not go back in service yet. A Restore runs the scripts that it lacks.
+func rebootedBeforeScripts(v *hostview.View) bool {
+	return v.In(v1alpha1.TaskReboot) && v.At(v1alpha1.StepVerify) && len(v.Status.Facts.PendingScripts) > 0
 }
 
 // backToMaintenance runs the beforeDrain hooks again if a beforeRelease hook may have undone them.

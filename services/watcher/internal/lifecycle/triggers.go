@@ -98,7 +98,7 @@ func workOnJoinedHost(v *hostview.View) steps.Directive {
 			return resumeMaintenance(s.Revision)
 		}
 		// A broken node is better mended than waited for.
-		if due == "" || s.Facts.Healthy && !s.FailedTestPod {
+		if due == "" || s.Facts.Healthy && !s.FailedTestPod && !curesScript(v, due) {
 			return steps.Directive{Start: &steps.Start{Kind: v1alpha1.TaskRestore, Revision: s.Revision}}
 		}
 	}
@@ -118,6 +118,11 @@ func workOnJoinedHost(v *hostview.View) steps.Directive {
 	d.Operations = slices.Concat(live, migration.Finish(v), takeTurns(v, repair(v, s.Revision), d.Operations))
 	d.Finding = cmp.Or(v.Maintenance().Fault, rebootLimit(v, due), d.Finding)
 	return d
+}
+
+// curesScript is true of the tasks for which a failed script's task makes way. A Restore would only run the script again, and again.
+func curesScript(v *hostview.View, due v1alpha1.TaskKind) bool {
+	return len(v.Status.Facts.PendingScripts) > 0 && (due == v1alpha1.TaskUpgrade || v.Asked(v1alpha1.ActionReboot))
 }
 
 func waitFor(why reason.Finding) steps.Directive {
