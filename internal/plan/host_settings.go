@@ -117,6 +117,15 @@ func (s HostSettings) render(contents FileContents) *casementv1.HostSettings {
 	return rendered
 }
 
+// dropOverriddenContents keeps a file that has become live from being sent twice, which may not fit in a message.
+func dropOverriddenContents(ofRevision *casementv1.HostSettings, live HostSettings) {
+	for _, file := range ofRevision.GetFiles() {
+		if slices.ContainsFunc(live.Files, func(f HostFile) bool { return strings.EqualFold(f.Path, file.GetPath()) }) {
+			file.Content = nil
+		}
+	}
+}
+
 // addPages has a page for each file and value, so that one that becomes live shows only that.
 func (s HostSettings) addPages(pages map[string]page, contents FileContents, heading string) {
 	for _, f := range s.Files {

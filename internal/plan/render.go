@@ -74,6 +74,7 @@ func Render(r *Revision, live *Live, host Host) *casementv1.Plan {
 		p.Live.ClusterAddresses = live.ClusterAddresses
 		p.Live.HostSettings, p.Live.Upcoming = live.HostSettings.render(live.contents), live.Upcoming.render(nil)
 		p.Live.Components = renderComponents(live.Components)
+		dropOverriddenContents(p.GetHostSettings(), live.HostSettings)
 		p.Live.Images = live.Images.render(r)
 		if live.TokenLogins != "" && r.needsTokenLogins() {
 			p.Live.Additions = renderFiles([]File{{Path: containerdConfigPath, Content: live.TokenLogins, Secret: true}})
