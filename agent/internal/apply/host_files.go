@@ -36,7 +36,7 @@ func (a *Applier) ensureHostFile(file *casementv1.HostFile, part Part) (err erro
 			return err
 		}
 	}
-	entry.Live = bool(part)
+	entry.Live = entry.Live || bool(part) // The revision that a rollback brings back does not list what was live.
 	matches, err := a.fileMatches(file, entry)
 	if err == nil && !matches {
 		err = a.writeHostFile(file, entry)

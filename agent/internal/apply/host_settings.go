@@ -91,8 +91,11 @@ func settingError(doing string, err error) error {
 // HostSettingsDrift returns the first way in which the host differs from one part of the active plan. It changes nothing.
 func (a *Applier) HostSettingsDrift(part Part) error {
 	s := a.settings(a.State.Active(), part)
-	if len(s.staleFiles)+len(s.staleValues) > 0 {
-		return errors.New("a file or registry value that has left the plan is still there")
+	if len(s.staleFiles) > 0 {
+		return fmt.Errorf("%s has left the plan, and is still there; a program may be using it", s.staleFiles[0].Path)
+	}
+	if len(s.staleValues) > 0 {
+		return fmt.Errorf("%s has left the plan, and is still there", valueName(s.staleValues[0].Key, s.staleValues[0].Name))
 	}
 	for _, file := range s.files {
 		if matches, err := a.fileMatches(file, a.hostFileEntry(file.GetPath())); !matches {

@@ -47,7 +47,9 @@ func (a *Applier) ensureValue(value *casementv1.RegistryValue, part Part) error 
 		i = len(journal.RegistryValues)
 		journal.RegistryValues = append(journal.RegistryValues, &state.RegistryValue{Key: key, Name: name, Original: current})
 	}
-	journal.RegistryValues[i].Live = bool(part)
+	if part == LivePart {
+		journal.RegistryValues[i].Live = true // It stays so, as a file does.
+	}
 	if valueMatches(value, current) {
 		return nil
 	}
