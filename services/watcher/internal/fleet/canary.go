@@ -9,12 +9,16 @@ import (
 func (m member) unhealthy() bool { return m.down() || hostview.Unhealthy(&m.Status, m.Node) }
 
 // awaitsCanary reports whether another host must come through the upgrade first.
-// An unhealthy host may go first only if it is asked to, or if no healthy one runs its revision: then the upgrade may be its cure.
+// An unhealthy host may go first if it is asked to, or if no healthy one runs its revision: then the upgrade may be its cure.
 func (p *pool) awaitsCanary(m member) bool {
 	if p.canaryPassed || p.upgrading {
 		return !p.canaryPassed
 	}
 	if _, asked := m.Asked(v1alpha1.ActionReconfigure); asked || !m.unhealthy() || m.Status.Facts == nil {
+		return false
+	}
+	// Only a task runs a test pod again, so this host would wait for ever for a canary that it leaves no slot for.
+	if m.Status.FailedTestPod && m.down() && len(p.down) >= p.budget {
 		return false
 	}
 	if p.canaryRevisions == nil {

@@ -129,3 +129,21 @@ func TestARebootThatFailedBeforeARolloutHoldsRebootsButNotUpgrades(t *testing.T)
 	w.unharmed(asked)
 	w.shows(asked.dnsName(), reason.RolloutHalted)
 }
+
+func TestAHostThatRanNoPodGoesFirstIfItLeavesNoSlotForACanary(t *testing.T) {
+	w := joined(t, 2)
+	m := w.machines[0]
+	m.podsFail = true
+	w.release("next")
+	w.until("a rollback that runs no pod", func() bool {
+		s := w.status(m.dnsName())
+		return s.Task != nil && s.Task.Kind == v1alpha1.TaskRollback && s.Reason == reason.TestPodFailed
+	})
+	w.release("final")
+	w.until("the end of the rollback", func() bool {
+		task := w.status(m.dnsName()).Task
+		return task == nil || task.Kind != v1alpha1.TaskRollback
+	})
+	m.podsFail = false
+	w.settle()
+}
