@@ -39,13 +39,13 @@ func (s *store[T]) All() map[string]T { return maps.Clone(s.seen) }
 // watch brings every change that the watcher has not seen.
 func (s *store[T]) watch() {
 	var none T
-	for name := range s.seen {
+	for _, name := range sortedKeys(s.seen) {
 		if (*s.live)[name] == none {
 			s.see(name)
 		}
 	}
-	for name, object := range *s.live {
-		if !reflect.DeepEqual(object, s.seen[name]) {
+	for _, name := range sortedKeys(*s.live) {
+		if object := (*s.live)[name]; !reflect.DeepEqual(object, s.seen[name]) {
 			s.bumpVersion(s.seen[name], object)
 			s.see(name)
 		}
