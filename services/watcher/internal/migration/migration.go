@@ -42,6 +42,9 @@ func Record(v *hostview.View, s *v1alpha1.HostStatus) {
 		s.Revision = "" // It has gone back, and the outcome that said so was lost.
 	}
 	recordAddresses(v, s)
+	if !Frozen(v) && v.Running(v1alpha1.VerbRevert) && s.Operation.ClaimedAt == nil {
+		s.Operation = nil // WMCO has stopped, so there is nothing to go back to.
+	}
 	reverting := v.Asked(v1alpha1.ActionRevertMigration)
 	if s.HostID != "" {
 		s.MarkHandled(v.Host, v1alpha1.ActionStartMigration)

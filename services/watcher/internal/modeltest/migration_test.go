@@ -167,3 +167,51 @@ func TestASecuredHostThatIsListedAgainBeforeItIsCleanedIsStillDrainedForItsMove(
 	w.editPool(func(spec *v1alpha1.PoolSpec) { spec.Rollout.Paused = false })
 	w.settle()
 }
+
+func TestARevertThatIsOnlyQueuedIsDroppedWhenWMCOStops(t *testing.T) {
+	w := underWMCO(t, 1, 1)
+	m := w.machines[0]
+	w.startMigration(m)
+	w.settle()
+	w.runWMCO(true)
+	w.askOfMachine(m, v1alpha1.ActionRevertMigration)
+	w.drainByHand(m)
+	w.withoutWorkers(5 * time.Second)
+	if op := w.status(m.dnsName()).Operation; op == nil || op.Verb != v1alpha1.VerbRevert {
+		w.fatalf("no revert is queued")
+	}
+
+	w.runWMCO(false)
+	w.withoutWorkers(time.Second)
+	w.pass(time.Minute)
+	if m.stage != v1alpha1.MigrationMoved {
+		w.fatalf("the host went back to a WMCO that is stopped")
+	}
+	w.shows(m.dnsName(), reason.InvalidAction)
+}
+
+func TestALeavingHostIsNotCleanedUnderANodeThatWMCOsKubeletRegistersAgain(t *testing.T) {
+	for ticks := range 8 {
+		t.Run("", func(t *testing.T) {
+			w := underWMCO(t, 1, 1)
+			m := w.machines[0]
+			w.editPool(func(spec *v1alpha1.PoolSpec) { spec.Rollout.Paused = true })
+			w.startMigration(m)
+			w.awaitStage(m, v1alpha1.MigrationSecured)
+			m.off = true
+			delete(w.nodes, m.name)
+			w.edit(nil, m.dnsName())
+			w.await(m.dnsName(), reason.RemovalBlocked)
+			for range ticks {
+				w.tick(time.Second)
+			}
+
+			m.powerOn(w.now)
+			w.pass(10 * time.Minute)
+			w.shows(m.dnsName(), reason.NodeNameTaken)
+			w.unharmed(m)
+			delete(w.nodes, m.name)
+			w.settle()
+		})
+	}
+}

@@ -68,6 +68,11 @@ func (w *world) seeTheMigrationThrough() {
 			continue
 		}
 		listed, _ := w.keys(m)
+		for _, h := range w.sortedHosts() {
+			if h.Leaving() && h.Status.NodeName == m.name && h.Status.Reason == reason.NodeNameTaken && m.runsWMCO() {
+				delete(w.nodes, m.name) // As for a listed host, below.
+			}
+		}
 		for _, key := range listed {
 			switch h := w.hosts[key]; {
 			case h == nil:
