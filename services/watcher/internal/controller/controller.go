@@ -139,6 +139,7 @@ type Controller struct {
 	requests  csrwatch.Requests
 	writes    writes
 	changes   changeSet
+	silent    silentRetries
 
 	// deciding is held for a fleet pass, and shared by hosts' decisions. So a decision that takes a slot or a name
 	// has reserved it before the next pass looks. Nothing waits for I/O while it holds this.

@@ -33,6 +33,7 @@ func (c *Controller) reconcileHost(ctx context.Context, key Key) {
 	}
 	if h == nil {
 		c.writes.forget(key)
+		c.silent.forget(key.Name)
 		return
 	}
 	w := c.decideHost(key, h)
@@ -93,6 +94,12 @@ func (c *Controller) decideHost(key Key, h *v1alpha1.WindowsHost) *hostWrite {
 		c.endBackoff(key)
 		return nil
 	}
+	if onlyRetriesSilentHost(h, d, in.Now) {
+		if turn := c.silent.turn(h.Name, in.Now); turn.After(in.Now) {
+			c.wakeAt(key, turn)
+			return nil
+		}
+	}
 	w := &hostWrite{Decision: d, node: result.Node}
 	if in.Now.Before(last.retryAt) {
 		c.wakeAt(key, last.retryAt)
@@ -117,7 +124,11 @@ func (c *Controller) nextStep(p *pass, in hostview.Input) lifecycle.Decision {
 }
 
 func writesAnything(d lifecycle.Decision, h *v1alpha1.WindowsHost) bool {
-	return d.Edit != nil || d.Node != nil || d.DeleteNode != nil || d.Delete || len(d.Clear) > 0 || !reflect.DeepEqual(d.Status, h.Status)
+	return writesBesideStatus(d) || !reflect.DeepEqual(d.Status, h.Status)
+}
+
+func writesBesideStatus(d lifecycle.Decision) bool {
+	return d.Edit != nil || d.Node != nil || d.DeleteNode != nil || d.Delete || len(d.Clear) > 0
 }
 
 // duringBackoff returns the part of a decision that tells of a refused write, or nil.
