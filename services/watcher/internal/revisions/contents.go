@@ -46,6 +46,16 @@ func (s stored) withContents(pool string, secrets map[string]*corev1.Secret) sto
 	return s
 }
 
+// withContentsOf keeps what an earlier reading had, so that contents that were deleted by mistake are written again.
+func (s stored) withContentsOf(earlier pools.Catalog) stored {
+	for i, r := range s.catalog.Revisions {
+		if known := earlier.Find(r.Name); known != nil {
+			s.catalog.Revisions[i] = r.WithContents(known.Contents)
+		}
+	}
+	return s
+}
+
 // storeContents returns the writes that give each revision of a catalog its Secret.
 func (st *Store) storeContents(pool string, catalog pools.Catalog, secrets map[string]*corev1.Secret) (writes []Write) {
 	for _, r := range catalog.Revisions {

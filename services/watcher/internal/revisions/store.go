@@ -97,7 +97,7 @@ func (st *Store) readCatalogs(secrets map[string]*corev1.Secret) {
 	}
 	for name, s := range secrets {
 		if pool := s.Labels[labelPool]; name == secretName(pool) && st.catalogs[pool].version != s.ResourceVersion {
-			st.catalogs[pool] = read(s)
+			st.catalogs[pool] = read(s).withContentsOf(st.catalogs[pool].catalog)
 		}
 		// Contents are written first, so a pool may have nothing else to delete.
 		if _, known := st.catalogs[s.Labels[labelFilesOf]]; s.Type == contentsType && !known {
