@@ -168,6 +168,8 @@ func (c checker) check(file *pb.File) error {
 		return toml.NewDecoder(strings.NewReader(string(content))).DisallowUnknownFields().Decode(&hostsFile{})
 	case "cni.conf":
 		return json.Unmarshal(content, &struct{}{}) // The real containerd loads it in TestTheRealContainerdTakesOurMirrorsAndNetwork.
+	case "exporter.yaml":
+		return decodeStrictly[exporterSettings](content)
 	case "exporter-web.yaml":
 		// promtool reads it with the exporter's own library.
 		return toolchain.Run(c.Ctx, c.dir, nil, c.tool("promtool"), "check", "web-config", file.GetPath())
@@ -199,6 +201,15 @@ type hostSettings struct {
 	CA           string
 	OverridePath bool `toml:"override_path"`
 	Header       map[string]string
+}
+
+// exporterSettings is the part of windows_exporter 0.31's config file that a plan sets.
+type exporterSettings struct {
+	Collector struct {
+		Container struct {
+			StateDir string `json:"containerd-state-dir"`
+		} `json:"container"`
+	} `json:"collector"`
 }
 
 func decodeStrictly[T any](content []byte) error {

@@ -3,12 +3,14 @@
 package wine
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -20,6 +22,7 @@ import (
 	"github.com/casement-project/casement/api/v1alpha1"
 	"github.com/casement-project/casement/internal/plan"
 	"github.com/casement-project/casement/lab"
+	"github.com/casement-project/casement/lab/internal/pki"
 	"github.com/casement-project/casement/lab/labtest"
 	"github.com/casement-project/casement/lab/sshd"
 )
@@ -64,14 +67,15 @@ func TestAServer2025WithADataDriveAndADomainUserJoinsAndLeaves(t *testing.T) {
 
 // mirrors are registries that have no image, and note what they are asked.
 type mirrors struct {
+	ca       pki.Pair
 	mu       sync.Mutex
 	requests []string
 }
 
-// start listens on the host's own loopback, for which the server's certificate is made.
+// start listens on the host's own loopback. It goes by a name, since Wine does not match a certificate's IP addresses.
 func (m *mirrors) start(e *labtest.Env, h *lab.Host, name string) (server *httptest.Server) {
 	e.Must(h.Wine.Enter(func() error {
-		server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, password, _ := r.BasicAuth()
 			m.mu.Lock()
 			defer m.mu.Unlock()
@@ -80,6 +84,9 @@ func (m *mirrors) start(e *labtest.Env, h *lab.Host, name string) (server *httpt
 		}))
 		return nil
 	}))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{m.ca.Server("localhost").TLS()}}
+	server.StartTLS()
+	server.URL = strings.Replace(server.URL, "127.0.0.1", "localhost", 1)
 	e.T.Cleanup(server.Close)
 	return server
 }
@@ -88,7 +95,7 @@ func TestTheRealContainerdTakesOurMirrorsAndNetwork(t *testing.T) {
 	e := labtest.Shared(t)
 	h := e.NewHost(lab.HostOptions{Build: 17763})
 	keepStaticAddress(e, h)
-	var asked mirrors
+	asked := mirrors{ca: pki.NewCA("mirrors")}
 	first, second := asked.start(e, h, "first"), asked.start(e, h, "second")
 	e.Must(e.Client.Create(e.Ctx, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: e.Pool, Labels: lab.UsableByPools()},
@@ -96,7 +103,9 @@ func TestTheRealContainerdTakesOurMirrorsAndNetwork(t *testing.T) {
 		StringData: map[string]string{corev1.DockerConfigJsonKey: `{"auths": {"` + second.URL + `": {"username": "u", "password": "secret"}}}`},
 	}))
 	e.SetPool(func(pool *v1alpha1.PoolSpec) {
-		pool.Payload.PauseImage, pool.TrustedCAs, pool.RegistryAuthSecret = "registry.lab.test:5000/pause:1", certificateOf(first), e.Pool
+		pool.Payload.PauseImage = "registry.lab.test:5000/pause:1"
+		pool.TrustedCAs = string(asked.ca.Cert)
+		pool.RegistryAuthSecret = e.Pool
 		pool.Registries = []v1alpha1.Registry{{Host: "registry.lab.test:5000", Mirrors: []string{first.URL + "/cache", second.URL}, NeverContactSource: true}}
 	})
 
