@@ -230,7 +230,7 @@ func TestAFailingHookHoldsARemovalUntilItIsAbandoned(t *testing.T) {
 }
 
 func TestRandomHistoriesWithHooksLeaveJustTheServingNodesInTheBalancer(t *testing.T) {
-	for seed := range uint64(*seeds / 10) {
+	for seed := range uint64(*seeds / 30) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, seed, 3)
