@@ -148,8 +148,12 @@ func TestHostSettingsSurviveAPowerCutAtEveryStep(t *testing.T) {
 	atEveryCut(t, func(r *rig, cut func(func())) {
 		r.furnish()
 		before := r.snapshotWithRegistry()
-		plain, plan := r.join(), r.planWithSettings("a")
-		r.stage(plan)
+		plain := r.join()
+		plan := proto.CloneOf(plain)
+		plan.HostSettings = &pb.HostSettings{
+			Files:          []*pb.HostFile{hostFile(theirFile, "ours"), hostFile(`C:\new\a.txt`, "a")},
+			RegistryValues: []*pb.RegistryValue{dword(`SOFTWARE\Contoso`, "Level", 1), dword(theirKey, "", 1)},
+		}
 		cut(func() {
 			r.send("activate", &pb.AgentRequest{Plan: plan})
 			r.send("activate", &pb.AgentRequest{Plan: plain})
