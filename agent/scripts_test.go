@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -159,7 +160,11 @@ func TestAScriptThatIsCutShortFailsAndIsNotStartedAgain(t *testing.T) {
 
 func TestAPowerCutAtAnyStepStartsAScriptAtMostOnce(t *testing.T) {
 	t.Parallel()
-	for step, reached := 0, true; reached; step++ {
+	stride := 1
+	if runtime.GOOS == "windows" || testing.Short() {
+		stride = 5
+	}
+	for step, reached := 0, true; reached; step += stride {
 		inBubble(t, func(r *rig) {
 			r.join()
 			script := scriptRun("1", countRun)

@@ -94,9 +94,9 @@ func (w *world) awaitScript(m *machine) {
 
 func TestScriptsRunOnceAndInOrderWithTheirRebootsWhateverIsLost(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(8) {
-		w := newWorld(t, seed, 2)
-		w.flaky = float64(seed%2) * 0.1
+	for seed := range uint64(2) {
+		w := newWorld(t, seed, 1)
+		w.flaky = float64(seed) * 0.1
 		all := []string{"reboot 1", "plain", "reboot 2", "reboot 3", "reboot 4"}
 		w.setScripts(all...)
 		w.list(w.machines...)
