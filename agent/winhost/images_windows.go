@@ -64,10 +64,15 @@ func (images) SetPinned(ctx context.Context, pipe, id string, pinned bool) error
 		value = "pinned"
 	}
 	return withConn(pipe, func(conn *grpc.ClientConn) error {
-		_, err := imagesv1.NewImagesClient(conn).Update(asCRI(ctx), &imagesv1.UpdateImageRequest{
-			Image:      &imagesv1.Image{Name: id, Labels: map[string]string{pinnedLabel: value}},
-			UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"labels." + pinnedLabel}},
-		})
+		client := imagesv1.NewImagesClient(conn)
+		found, err := client.Get(asCRI(ctx), &imagesv1.GetImageRequest{Name: id})
+		if err == nil {
+			// containerd crashes on an image with no target, whatever the mask says.
+			_, err = client.Update(asCRI(ctx), &imagesv1.UpdateImageRequest{
+				Image:      &imagesv1.Image{Name: id, Target: found.GetImage().GetTarget(), Labels: map[string]string{pinnedLabel: value}},
+				UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"labels." + pinnedLabel}},
+			})
+		}
 		if !pinned && status.Code(err) == codes.NotFound {
 			return nil
 		}
