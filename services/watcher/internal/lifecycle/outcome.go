@@ -35,11 +35,22 @@ func (r *runner) recordOutcome() {
 	if op.Verb != v1alpha1.VerbDrain && !r.recordHost(failure.Code) {
 		return
 	}
-	if !failure.Found() || failure.Code == reason.KeyRotationFailed {
+	if !failure.Found() {
 		r.recordSuccess(op)
+		return
 	}
-	if failure.Found() {
-		r.afterFailedOperation(op, failure)
+	if failure.Code == reason.KeyRotationFailed {
+		r.recordSuccessButForRotation(op)
+	}
+	r.afterFailedOperation(op, failure)
+}
+
+// recordSuccessButForRotation keeps the count of failed rotations, so that their back-off grows.
+func (r *runner) recordSuccessButForRotation(op *v1alpha1.Operation) {
+	last := r.view.Status.Retry
+	r.recordSuccess(op)
+	if last != nil && last.Reason == reason.KeyRotationFailed {
+		r.view.Status.Retry = last
 	}
 }
 
