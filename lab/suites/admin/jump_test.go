@@ -78,4 +78,6 @@ func TestAPoolWithItsOwnKeyBehindAJumpHost(t *testing.T) {
 	}
 	r.Unlist(h)
 	r.WaitGone(h)
+	// The pool outlives the test and its key, and check --cluster would tell other tests so.
+	r.SetPool(func(p *v1alpha1.PoolSpec) { p.SSH = v1alpha1.SSH{} })
 }

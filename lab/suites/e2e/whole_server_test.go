@@ -62,6 +62,9 @@ func TestAWholeServerJoinsUpgradesAndLeavesBehindAJumpHostThoughServicesAreKille
 	s.upgrade()
 	e.Unlist(s.hosts...)
 	s.approveUntil("the removals", func() error { return e.CheckGone(e.Ctx, s.hosts...) })
+	if len(s.approvals) != 7 {
+		t.Errorf("%d drains waited for approval, want the canary's, three upgrades and three removals", len(s.approvals))
+	}
 
 	for i, h := range s.hosts {
 		told := []string{"Join in", "Upgrade out", "Upgrade in", "Remove out"}
@@ -145,7 +148,7 @@ func (s *wholeServer) join() {
 		if pinned := h.Sim.Images(); !pinned[serverImages[0]] || !pinned[serverImages[1]] {
 			s.T.Errorf("%s serves with the images %v", h.Name, pinned)
 		}
-		if _, set := h.Sim.Registry()[`software\contoso`]["level"]; !set || h.Sim.Boots() != boots[h]+1 {
+		if level := h.Sim.Registry()[`software\contoso`]["level"]; string(level.Data) != "\x03\x00\x00\x00" || h.Sim.Boots() != boots[h]+1 {
 			s.T.Errorf("%s has the registry %v, after %d reboots for its script", h.Name, h.Sim.Registry(), h.Sim.Boots()-boots[h])
 		}
 	}

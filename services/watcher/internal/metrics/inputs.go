@@ -2,7 +2,7 @@ package metrics
 
 var (
 	machineStuck = describe("machine_stuck_seconds", "Age of a Windows Machine that should have an address by now.", "machine", "pool")
-	inputsHeld   = describe("cluster_inputs_held", "OpenShift settings that cannot be read, and so keep their last good values.")
+	inputsHeld   = describe("cluster_inputs_held", "Settings of the cluster that cannot be read, and so keep their last good values.")
 )
 
 func (s scrape) inputs(r *Round) {
