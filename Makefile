@@ -12,7 +12,12 @@ TEST_TAGS := wine,compose,dist,upgrade
 # The admin API and events, with every type that they reach. Later releases must stay compatible with them.
 SCHEMA_BASELINE := proto/baseline.binpb
 
-.PHONY: demo build test test-unit test-race test-windows test-upgrade test-host lint generate check-generated schema-baseline
+# make test leaves these to make test-long, to stay quick.
+LONG_SUITES := chaos cmd/casement-lab suites/chart suites/monitoring suites/openshift
+MODEL_TEST := services/watcher/internal/modeltest
+UNIT_PACKAGES := ./...
+
+.PHONY: demo build test test-long test-unit test-race test-windows test-upgrade test-host lint generate check-generated schema-baseline
 
 demo: build
 	@bin/casement-lab demo
@@ -24,16 +29,21 @@ build:
 	GOOS=windows GOARCH=amd64 go build -ldflags='-s -w' -o bin/ ./cmd/casement-agent
 
 # Go's test cache does not notice a change to a service that a test runs as a process.
-test:
-	go test -count=1 -timeout=40m work
+test: test-unit
+	go test -count=1 -timeout=40m $(filter-out $(addprefix %/lab/,$(LONG_SUITES)),$(shell go list ./lab/...))
 
-# The root module alone, with no lab. -short tries a sample of the random histories and power cuts that make test tries.
+# The other suites, and the two packages that -short abridges.
+test-long:
+	go test -count=1 -timeout=40m $(addprefix ./lab/,$(LONG_SUITES)) ./agent ./$(MODEL_TEST)
+
+# The root module alone, with no lab. -short tries a sample of the random histories and power cuts that make test-long tries.
 test-unit:
-	go test -short $(TEST_FLAGS) ./...
+	go test -short $(TEST_FLAGS) $(UNIT_PACKAGES)
 
 # The race detector needs cgo, and so gcc. Its first run compiles every dependency again.
+# The model test is left out, since it does one thing at a time.
 test-race:
-	$(MAKE) test-unit CGO_ENABLED=1 TEST_FLAGS='-race -timeout=20m'
+	$(MAKE) test-unit CGO_ENABLED=1 TEST_FLAGS='-race -timeout=20m' UNIT_PACKAGES='$(filter-out %/$(MODEL_TEST),$(shell go list ./...))'
 
 test-windows:
 	go test -count=1 -timeout=60m -tags=wine ./lab/suites/wine

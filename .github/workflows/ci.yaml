@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [check-generated lint, test, test-race, test-dist, test-compose]
+        targets: [check-generated lint, test, test-long, test-race, test-dist, test-compose]
     steps:
       # The linter needs history to tell which code is new.
       - uses: actions/checkout@v4
