@@ -1,13 +1,18 @@
 package agent_test
 
 import (
+	"crypto"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/casement-project/casement/agent/simhost"
 	pb "github.com/casement-project/casement/proto/casement/v1"
@@ -40,18 +45,28 @@ func TestANewClusterCARestartsItsReadersOnceAndNothingElse(t *testing.T) {
 	})
 }
 
-func TestARenewedIngressCertificateInTheClustersBundleRestartsNothing(t *testing.T) {
-	// issue returns a server's certificate and a new CA.
-	issue := func() (server, ca string) {
-		chain, _, err := certutil.GenerateSelfSignedCertKey("apps.test", nil, nil)
+// issueWithNewCA returns a server's certificate and its CA's.
+func issueWithNewCA(t *testing.T) (server, ca string) {
+	_, caKey, caErr := ed25519.GenerateKey(rand.Reader)
+	serverKey, _, serverErr := ed25519.GenerateKey(rand.Reader)
+	if err := errors.Join(caErr, serverErr); err != nil {
+		t.Fatal(err)
+	}
+	authority := &x509.Certificate{Subject: pkix.Name{CommonName: "ca"}, IsCA: true, BasicConstraintsValid: true}
+	sign := func(template *x509.Certificate, key crypto.PublicKey) string {
+		der, err := x509.CreateCertificate(rand.Reader, template, authority, key, caKey)
 		if err != nil {
 			t.Fatal(err)
 		}
-		server, ca, _ = strings.Cut(string(chain), "\n-----BEGIN")
-		return server + "\n", "-----BEGIN" + ca
+		return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 	}
-	ingress, ca := issue()
-	renewed, otherCA := issue()
+	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "apps.test"}, BasicConstraintsValid: true}
+	return sign(leaf, serverKey), sign(authority, caKey.Public())
+}
+
+func TestARenewedIngressCertificateInTheClustersBundleRestartsNothing(t *testing.T) {
+	ingress, ca := issueWithNewCA(t)
+	renewed, otherCA := issueWithNewCA(t)
 	onRig(t, func(r *rig) {
 		plan := r.joinWithCAReader()
 		give := func(hash, bundle string) {

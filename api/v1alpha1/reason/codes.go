@@ -221,7 +221,7 @@ var catalog = map[Code]entry{
 	NoResult:           {Stuck, "Check that antivirus or AppLocker lets the agent run from the SSH user's profile directory."},
 	AgentFailed:        {Stuck, "Fix what the message names; `casement logs HOST casement-agent` has more."},
 	ServiceFailed:      {Stuck, "Read the service's log with `casement logs HOST SERVICE`."},
-	HostSettingFailed:  {Stuck, "Correct the file, registry value or feature in the pool's spec.host, or fix on the host what the message names."},
+	HostSettingFailed:  {Stuck, "Correct the file, registry value or feature in the pool's spec.host, or fix what it names on the host."},
 	ImagePullFailed:    {Stuck, "Correct the pool's images, mirrors or logins, or raise its imagePullTimeout; the host tries again."},
 	ScriptFailed:       {Stuck, "Read `casement logs HOST script-NAME`. Correct the script, or fix the cause and run `casement retry HOST`."},
 	NoWorker:           {Stuck, "Start a configurator for the host's site, or a drainer, or add replicas."},

@@ -27,6 +27,13 @@ const (
 	maxWord      = 253
 )
 
+func firstWords(all []string, limit int) (words []string) {
+	for _, s := range all[:min(len(all), limit)] {
+		words = append(words, text.Line(s, maxWord))
+	}
+	return words
+}
+
 // From returns the part of an outcome that a status keeps, bounded and made printable.
 func From(o *casementv1.Outcome) *v1alpha1.Facts {
 	from := o.GetFacts()
@@ -70,12 +77,8 @@ func From(o *casementv1.Outcome) *v1alpha1.Facts {
 	for _, repair := range from.GetRepairs()[max(len(from.GetRepairs())-maxRepairs, 0):] {
 		f.Repairs = append(f.Repairs, word(repair))
 	}
-	for _, path := range from.GetMissingFiles()[:min(len(from.GetMissingFiles()), maxFiles)] {
-		f.MissingFiles = append(f.MissingFiles, word(path))
-	}
-	for _, name := range from.GetPendingScripts()[:min(len(from.GetPendingScripts()), maxScripts)] {
-		f.PendingScripts = append(f.PendingScripts, word(name))
-	}
+	f.MissingFiles = firstWords(from.GetMissingFiles(), maxFiles)
+	f.PendingScripts = firstWords(from.GetPendingScripts(), maxScripts)
 	if t := from.GetKubeletStarted(); t.IsValid() {
 		f.KubeletStarted = new(metav1.NewMicroTime(t.AsTime().Truncate(time.Microsecond)))
 	}

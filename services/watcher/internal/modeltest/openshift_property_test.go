@@ -61,6 +61,12 @@ func (w *world) replace(m *machine) {
 	w.provision(w.addMachine(fmt.Sprint("machine-", len(w.machines))))
 }
 
+func (w *world) removalWaitsForNode(name string) bool {
+	return slices.ContainsFunc(w.sortedHosts(), func(h *v1alpha1.WindowsHost) bool {
+		return h.Leaving() && h.Status.NodeName == name && h.Status.Reason == reason.NodeNameTaken
+	})
+}
+
 // seeTheMigrationThrough does what a user must, for every host to end up as Casement's.
 func (w *world) seeTheMigrationThrough() {
 	for _, m := range slices.Clone(w.machines) {
@@ -68,10 +74,8 @@ func (w *world) seeTheMigrationThrough() {
 			continue
 		}
 		listed, _ := w.keys(m)
-		for _, h := range w.sortedHosts() {
-			if h.Leaving() && h.Status.NodeName == m.name && h.Status.Reason == reason.NodeNameTaken && m.runsWMCO() {
-				delete(w.nodes, m.name) // As for a listed host, below.
-			}
+		if m.runsWMCO() && w.removalWaitsForNode(m.name) {
+			delete(w.nodes, m.name) // As for a listed host, below.
 		}
 		for _, key := range listed {
 			switch h := w.hosts[key]; {
