@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,7 +27,9 @@ func TestAnUpgradeFromTheReleasesChartLosesNothing(t *testing.T) {
 	r.Must(toolchain.Run(r.Ctx, must(lab.Checkout()), nil, "git", "archive", "--output="+old, "--prefix=casement/", tree))
 	set(r, "watcher.replicas", 1)
 	set(r, "defaultPool.spec.labels", map[string]string{"chart": "true"})
+	revoke := letSetupReadCRDs(r)
 	r.helm(append([]string{"install", "casement", old}, r.settings...)...)
+	revoke()
 	r.until("NATS's volume", func() error {
 		return r.Client.Get(r.Ctx, client.ObjectKey{Namespace: lab.Namespace, Name: "data-casement-nats-0"}, new(corev1.PersistentVolumeClaim))
 	})
@@ -44,6 +47,22 @@ func TestAnUpgradeFromTheReleasesChartLosesNothing(t *testing.T) {
 
 	r.helm("upgrade", "casement", chart, "--reset-then-reuse-values", "--set=defaultPool.spec.labels.chart=edited")
 	checkPool(r, "after an edit of the values", pool.Spec.SSHPort, map[string]string{"chart": "edited", "mine": "true"})
+}
+
+// letSetupReadCRDs makes up for today's setup program, which needs a right that the release's chart does not grant.
+func letSetupReadCRDs(r *rig) (revoke func()) {
+	name := metav1.ObjectMeta{Name: "read-crds"}
+	role := &rbacv1.ClusterRole{ObjectMeta: name, Rules: []rbacv1.PolicyRule{
+		{APIGroups: []string{"apiextensions.k8s.io"}, Resources: []string{"customresourcedefinitions"}, Verbs: []string{"get"}},
+	}}
+	binding := &rbacv1.ClusterRoleBinding{
+		ObjectMeta: name,
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: lab.Namespace, Name: "casement-setup"}},
+	}
+	r.Must(r.Client.Create(r.Ctx, role))
+	r.Must(r.Client.Create(r.Ctx, binding))
+	return func() { r.Must(r.Client.Delete(r.Ctx, binding)) }
 }
 
 // storedObjects returns the UIDs of what holds data, or has tokens bound to it.
