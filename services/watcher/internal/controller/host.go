@@ -144,7 +144,7 @@ func duringBackoff(in hostview.Input, d lifecycle.Decision) *hostWrite {
 	if reflect.DeepEqual(d.Status, in.Host.Status) {
 		return nil
 	}
-	partial := d.Node != nil || d.DeleteNode != nil || d.Delete || len(d.Clear) > 0 || d.Status.Reason == reason.WriteRefused
+	partial := writesBesideStatus(d) || d.Status.Reason == reason.WriteRefused
 	d.Node = nil
 	d.DeleteNode = nil
 	d.ConfirmNoNode = false

@@ -65,7 +65,7 @@ func identify(w World, members []member) {
 			m.Refusal = migration.AwaitRequest(m.WindowsHost, m.FleetResult)
 		}
 		// A host in any other step probes again before it acts on this result.
-		if task := m.Status.Task; !m.Refusal.Found() && task != nil && task.Step == v1alpha1.StepDecide {
+		if !m.Refusal.Found() && m.aboutToTakeName() {
 			r.add(m, m.Status.Facts.HostID, m.NodeName)
 		}
 	}
